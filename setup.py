@@ -1,0 +1,5 @@
+"""Entry point for tools that still call setup.py. The package is described in pyproject.toml."""
+
+from setuptools import setup
+
+setup()

@@ -1,0 +1,85 @@
+"""Every user's history in flat arrays."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+PADDING = 0
+UNKNOWN_USER = -1
+
+
+def offsets_of(lengths: NDArray) -> NDArray:
+    """Where each run starts, given the runs' lengths, followed by their total."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def ranges(starts: NDArray, lengths: NDArray) -> NDArray:
+    """The concatenation of `arange(start, start + length)` over all pairs."""
+    offsets = offsets_of(lengths)
+    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
+def padded(values: NDArray, starts: NDArray, stops: NDArray) -> NDArray:
+    """The slices `values[start:stop]` as the rows of a matrix, with zeros after each."""
+    index = starts[:, None] + np.arange(max(1, (stops - starts).max(initial=0)))
+    return values.take(index, mode="clip") * (index < stops[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class Interactions:
+    """User `u`'s events, oldest first, are `items[offsets[u]:offsets[u + 1]]`.
+
+    Users are numbered from 0. Items are numbered from 1, because 0 is padding.
+    """
+
+    offsets: NDArray  # int64 [users + 1]
+    items: NDArray  # int32 [events]
+    num_items: int
+    times: NDArray | None = None  # int64 [events]; None when the log has order but no times
+    noise_labels: NDArray | None = None  # int8 [events]: 1 noise, 0 genuine, -1 not known
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def num_users(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def lengths(self) -> NDArray:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def users(self) -> NDArray:
+        """The user of each event."""
+        return np.repeat(np.arange(self.num_users, dtype=np.int32), self.lengths)
+
+    @cached_property
+    def positions(self) -> NDArray:
+        """How many events of the same user come before each event."""
+        return (np.arange(len(self)) - self.offsets[self.users]).astype(np.int32)
+
+    @cached_property
+    def item_counts(self) -> NDArray:
+        """Events per item, indexed by item number."""
+        return np.bincount(self.items, minlength=self.num_items + 1)
+
+    @cached_property
+    def is_repeat(self) -> NDArray:
+        """Whether each event's user had met its item before."""
+        pairs = self.users.astype(np.int64) * (self.num_items + 1) + self.items
+        repeat = np.ones(len(self), bool)
+        repeat[np.unique(pairs, return_index=True)[1]] = False
+        return repeat
+
+    def select(self, keep: NDArray) -> "Interactions":
+        """The events where the mask `keep` holds. Users and items keep their numbers."""
+        return replace(
+            self,
+            offsets=offsets_of(keep)[self.offsets],
+            items=self.items[keep],
+            times=None if self.times is None else self.times[keep],
+            noise_labels=None if self.noise_labels is None else self.noise_labels[keep],
+        )

@@ -1,0 +1,23 @@
+"""A loaded log: numbered events, the user's own ids, and an account of the reading."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from tfrec_denoise.data.config import DataConfig
+from tfrec_denoise.data.interactions import Interactions
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """What `load_log` returns. Ids are sorted as text, so row order does not change their numbers."""
+
+    events: Interactions
+    user_ids: pd.Index  # user `u` is `user_ids[u]`
+    item_ids: pd.Index  # item `i` is `item_ids[i - 1]`
+    source: str | None = None  # a data set's name, or an absolute path or glob; None for a DataFrame
+    config: DataConfig = field(default_factory=DataConfig)
+    summary: dict[str, Any] = field(default_factory=dict)  # what `inspect --json` prints
+    parts: NDArray | None = None  # int8 [events]: 0, 1 or 2 for a researcher's train, valid and test files

@@ -1,0 +1,16 @@
+"""The one error that means "the input is at fault"."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A fault in a user's file, setting or request. The message names the cause and the fix."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """Refuse a name, and suggest the nearest known one."""
+    choices = sorted(known)
+    nearest = get_close_matches(name.lower(), choices, n=1)
+    hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
+    return InputError(f"Unknown {kind} {name!r}. {hint}")
