@@ -1,1 +1,9 @@
 """From files to numbered events, splits, batches and graphs. Nothing here imports TensorFlow."""
+
+from tfrec_denoise.data.config import DataConfig
+from tfrec_denoise.data.load import load_log, load_rows
+from tfrec_denoise.data.log import Log, Rows
+from tfrec_denoise.data.reading.ids import as_ids
+from tfrec_denoise.data.reading.titles import read_titles
+
+__all__ = ["DataConfig", "Log", "Rows", "as_ids", "load_log", "load_rows", "read_titles"]

@@ -1,6 +1,8 @@
 """A loaded log: numbered events, the user's own ids, and an account of the reading."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -21,3 +23,16 @@ class Log:
     config: DataConfig = field(default_factory=DataConfig)
     summary: dict[str, Any] = field(default_factory=dict)  # what `inspect --json` prints
     parts: NDArray | None = None  # int8 [events]: 0, 1 or 2 for a researcher's train, valid and test files
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The rows behind a `Log`, in file order, so that results can be written beside the user's own columns."""
+
+    table: pd.DataFrame  # every data row, unchanged; a sequence file gives one row an event
+    has_header: bool
+    user_ids: pd.Index  # the cleaned id of each row, or "" where it has none
+    item_ids: pd.Index
+    time_column: Hashable | None  # a label of `table`
+    files: list[Path]
+    event: NDArray  # int64 [rows]: the event of `Log.events` that stands for each row, or -1 for none

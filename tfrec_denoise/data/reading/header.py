@@ -1,0 +1,76 @@
+"""Where a table starts among the first rows of a text file or a sheet, and whether it has a header."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import pandas as pd
+
+from tfrec_denoise.data.config import DataConfig
+from tfrec_denoise.data.reading.columns import roles_named
+
+PREVIEW_ROWS = 100
+_NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d\s.,:/+\-TZeE]*")
+
+
+@dataclass(frozen=True)
+class Start:
+    """`names` is None for a table with no header."""
+
+    titles: int  # rows with text above the table
+    first_data_row: int
+    names: list[str] | None
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"Skipped {self.titles} line(s) of text above the table."] if self.titles else []
+
+
+def filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def usual_width(rows: list[list[str]]) -> tuple[int, int]:
+    """The commonest number of cells in a row, and how many rows have it."""
+    widths = Counter(len(row) for row in rows if filled(row))
+    return max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
+
+
+def find_start(rows: list[list[str]], config: DataConfig) -> Start:
+    """The header is the row that names the most columns, else a first row of words above numbers."""
+    named = [roles_named(row, config) for row in rows]
+    if max(named) >= 2:
+        top = named.index(max(named))
+    else:
+        is_table = [filled(row) > 1 and not row[0].startswith("#") for row in rows]
+        top = is_table.index(True) if any(is_table) else 0
+    titles = sum(filled(row) > 0 for row in rows[:top])
+    if named[top] or _heads_numbers(rows[top], rows[top + 1 :]):
+        return Start(titles, top + 1, rows[top])
+    return Start(titles, top, None)
+
+
+def _heads_numbers(row: list[str], below: list[list[str]]) -> bool:
+    if len(row) > 2 and row == [str(position) for position in range(len(row))]:
+        return True  # how pandas saves unnamed columns
+    for position, name in enumerate(row):
+        cells = [other[position].strip() for other in below if len(other) > position]
+        numbers = [bool(_NUMBER_OR_DATE.fullmatch(cell)) for cell in cells if cell]
+        if name.strip() and not _NUMBER_OR_DATE.fullmatch(name.strip()) and numbers and all(numbers):
+            return True
+    return False
+
+
+def data_rows(chunk: pd.DataFrame, names: list[str] | None) -> pd.DataFrame:
+    """Label a chunk of text, and drop its empty rows and the headers that joining files left in it."""
+    padding = [""] * chunk.shape[1]
+    labels = (names + padding)[: len(padding)] if names else None
+    for unwanted in (padding, labels) if labels else (padding,):
+        matching = chunk
+        for position, cell in enumerate(unwanted):
+            matching = matching[matching[position].str.strip().isin([cell.strip(), "\ufeff" + cell])]
+            if matching.empty:
+                break
+        else:
+            chunk = chunk.drop(matching.index)
+    return chunk.set_axis(labels, axis=1) if labels else chunk

@@ -1,0 +1,140 @@
+"""Times, from numbers of any unit or from written dates."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tfrec_denoise.data.reading.column import Column, Distinct, means_missing
+from tfrec_denoise.data.reading.dates import read_dates
+from tfrec_denoise.errors import InputError
+
+NO_TIME = np.iinfo(np.int64).min  # what NaT is stored as
+TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_UNIX_SECONDS = (10**8, 9 * 10**9)  # 1973 to 2255
+_DIGIT_DATES = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_NUMBER = r"[-+]?\d+([.,]\d*)?([eE][-+]?\d\d?)?"
+_GROUPED = r"\d{1,3}([,.' \x{a0}\x{202f}]\d{3}){2,}"
+_FRACTION = 10**6
+
+
+@dataclass(frozen=True)
+class Times:
+    """Ticks since 1970 in UTC. With no `unit` they are plain numbers, times `scale`, that give only an order."""
+
+    ticks: NDArray  # int64 [rows], NO_TIME where a row has none
+    unit: str | None
+    form: str
+    scale: int = 1
+    notes: list[str] = field(default_factory=list)
+
+    def show(self, tick: int) -> str:
+        if self.unit is None:
+            return f"{tick / self.scale:.15g}"
+        return str(np.datetime64(int(tick), self.unit)).replace("T", " ")  # type: ignore[call-overload]
+
+
+def read_times(column: Column, time_format: str | None = None) -> Times:
+    """The unit is the coarsest that loses nothing, so every spelling of the same times gives the same ticks."""
+    values = column.values
+    if values.dtype.kind == "M":
+        stamps = pa.array(values).to_pandas(date_as_object=False)
+        return _from_stamps(pd.to_datetime(stamps, utc=True), "dates")
+    if time_format is None:
+        with suppress(pa.ArrowException, OverflowError):  # the common case, at speed
+            numbers = pa.array(values)
+            if values.dtype.kind in "iuf" or isinstance(values.dtype, pd.StringDtype):
+                return _from_numbers(np.asarray(numbers.cast(pa.int64()).fill_null(NO_TIME)), column)
+
+    distinct = column.distinct()
+    text = distinct.text[~means_missing(distinct.text)]
+    if time_format is None and text.str.fullmatch(f"{_NUMBER}|{_GROUPED}").mean() > 0.5:
+        whole, fraction = _split_numbers(text, distinct)
+        return _from_numbers(whole[distinct.codes], column, fraction[distinct.codes])
+    stamps, form, notes = read_dates(text, distinct, time_format)
+    times = _from_stamps(stamps.reindex(distinct.text.index), form)
+    return Times(times.ticks[distinct.codes], times.unit, form, notes=notes)
+
+
+def _split_numbers(text: pd.Series, distinct: Distinct) -> tuple[NDArray, NDArray]:
+    """Whole parts and millionths, apart because a float holds too few digits."""
+    text = text.mask(text.str.fullmatch(_GROUPED), text.str.replace(r"\D", "", regex=True))
+    distinct.refuse(
+        ~text.str.fullmatch(_NUMBER), "is not a number, as the other times are. Mend or remove it."
+    )
+    rounded = text.str.fullmatch(r"\d([.,]\d{1,5})?[eE]\+?(0?[89]|1\d)")
+    if rounded.mean() > 0.5:
+        distinct.refuse(
+            rounded, "is a time that a spreadsheet has rounded. Export it again with every digit."
+        )
+    text = text.str.replace(",", ".")
+    distinct.refuse(text.astype(float).abs() >= 9e18, "is too large for a time. Is this the right column?")
+    exact = pc.cast(pa.array(text), pa.decimal128(38, 12), safe=False)
+    whole, fraction = np.full(len(distinct.text), NO_TIME), np.zeros(len(distinct.text), np.int64)
+    floor = pc.floor(exact)
+    whole[text.index] = floor.cast(pa.int64())
+    rest = pc.subtract(exact.cast(pa.decimal128(32, 12)), floor.cast(pa.decimal128(32, 12)))
+    fraction[text.index] = np.rint(np.asarray(rest.cast(pa.float64())) * _FRACTION)
+    return whole, fraction
+
+
+def _from_numbers(whole: NDArray, column: Column, fraction: NDArray | None = None) -> Times:
+    known = whole != NO_TIME
+    numbers = whole if known.all() else whole[known]
+    if not len(numbers):
+        return Times(whole, None, "numbers")
+    least, most = int(numbers.min()), int(numbers.max())
+    digit_date = _DIGIT_DATES.get(len(str(most)))
+    if digit_date and len(str(least)) == len(str(most)) and "1900" <= str(least) <= str(most) < "2100":
+        codes, written = pd.factorize(whole)
+        stamps = pd.to_datetime(
+            pd.Series(written).astype("str"), format=digit_date, errors="coerce", utc=True
+        )
+        if (stamps.notna() | (written == NO_TIME)).all():
+            return Times(_from_stamps(stamps, digit_date).ticks[codes], "s", digit_date)
+
+    unit = _unix_unit(numbers, whole, column)
+    ticks, scale = whole, 1
+    if fraction is not None and fraction.any() and max(most, -least) < 9 * 10**12:
+        ticks, scale = np.where(known, whole * _FRACTION + fraction, NO_TIME), _FRACTION
+    if unit is None:
+        note = (
+            "The times are plain numbers, not dates: they give the order of events and the gaps between them."
+        )
+        return Times(ticks, None, "numbers", scale, [note])
+    return _coarsest(ticks, TICKS_PER_SECOND[unit] * scale, f"Unix time in {unit}")
+
+
+def _unix_unit(numbers: NDArray, rows: NDArray, column: Column) -> str | None:
+    """The unit that makes dates of most of the numbers, if one does."""
+    spans = {unit: [bound * rate for bound in _UNIX_SECONDS] for unit, rate in TICKS_PER_SECOND.items()}
+    counts = {
+        unit: np.count_nonzero((numbers >= low) & (numbers < high)) for unit, (low, high) in spans.items()
+    }
+    usual, other = sorted(counts, key=counts.__getitem__, reverse=True)[:2]
+    if counts[usual] + counts[other] < 0.9 * len(numbers):
+        return None
+    if counts[other]:
+        row = int(((rows >= spans[other][0]) & (rows < spans[other][1])).argmax())
+        raise InputError(
+            f"{column.locate(row)}: the time {rows[row]} is in {other}, while most are in {usual}. "
+            "Convert them to one unit."
+        )
+    return usual
+
+
+def _from_stamps(stamps: pd.Series, form: str) -> Times:
+    return _coarsest(
+        stamps.dt.tz_localize(None).to_numpy().view(np.int64), TICKS_PER_SECOND[stamps.dt.unit], form
+    )
+
+
+def _coarsest(ticks: NDArray, per_second: int, form: str) -> Times:
+    known = ticks != NO_TIME
+    while per_second > 1 and not (ticks % 1000).any(where=known):
+        ticks, per_second = np.where(known, ticks // 1000, NO_TIME), per_second // 1000
+    return Times(ticks, next(unit for unit, rate in TICKS_PER_SECOND.items() if rate == per_second), form)
