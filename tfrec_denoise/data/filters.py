@@ -51,7 +51,7 @@ def apply_filters(sieve: Sieve, fields: Fields, source: Source, config: DataConf
 
 def _by_event_type(sieve: Sieve, column: Column, wanted: tuple[str, ...]) -> None:
     def spelling(types: pd.Series) -> pd.Series:
-        return types.str.strip().str.casefold().str.removesuffix(".0")
+        return types.str.normalize("NFKC").str.casefold().str.removesuffix(".0").str.strip(" .")
 
     distinct = column.distinct()
     present, asked = spelling(distinct.text), spelling(pd.Series(wanted, dtype="str"))
@@ -68,13 +68,10 @@ def _by_rating(sieve: Sieve, column: Column, least: float) -> None:
     distinct.refuse(
         numbers.isna() & ~means_missing(distinct.text), "is not a rating. Mend it, or check --rating-col."
     )
+    if numbers.isna().all():
+        raise InputError("--min-rating needs ratings, and the rating column is blank. Check --rating-col.")
     ratings = numbers.to_numpy(float, na_value=-np.inf)[distinct.codes]
-    highest = ratings[sieve.kept].max()
-    fix = (
-        f"The highest rating is {highest:g}: use that or less."
-        if highest > -np.inf
-        else "No row has a rating."
-    )
+    fix = f"The highest rating is {ratings[sieve.kept].max():g}: use that or less."
     sieve.apply("rating", ratings >= least, f"--min-rating {least:g} leaves no events. {fix}")
 
 
@@ -84,10 +81,8 @@ def _by_time(sieve: Sieve, times: Times | None, setting: str, bound: str) -> Non
             f"{flag(setting)} needs times, and this log has none. Leave it out, or give --time-col."
         )
     first, last = _ticks_within(bound, times, setting)
-    ticks = times.ticks[sieve.kept]
-    span = (
-        f"The events run from {times.show(ticks.min())} to {times.show(ticks.max())}: choose a time between."
-    )
+    earliest, latest = (times.show(end(times.ticks[sieve.kept])) for end in (np.min, np.max))
+    span = f"They run from {earliest} to {latest}: choose a time between."
     passes = times.ticks >= first if setting == "since" else times.ticks <= last
     sieve.apply(setting, passes, f"{flag(setting)} {bound} leaves no events. {span}")
 
@@ -116,33 +111,3 @@ def _ticks_within(bound: str, times: Times, setting: str) -> tuple[int, int]:
     scaled = int(moment.ticks[0]) * rate
     is_day = ":" not in bound and moment.form in ("dates", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y")
     return -(-scaled // bound_rate), scaled // bound_rate + (86_400 * rate - 1 if is_day else 0)
-
-
-def k_core(users: NDArray, items: NDArray, config: DataConfig) -> NDArray:
-    """Which events remain once rare users and rare items have been dropped, over and over, until none is left."""
-    least = config.min_user_events, config.min_item_events
-    keep = _core(users, items, *least)
-    if keep.any():
-        return keep
-    works, fails = 1, min(max(least), len(users) + 1)
-    while fails - works > 1:
-        k = (works + fails) // 2
-        works, fails = (
-            (k, fails) if _core(users, items, min(k, least[0]), min(k, least[1])).any() else (works, k)
-        )
-    raise InputError(
-        f"--min-user-events {least[0]} and --min-item-events {least[1]} leave none of the {len(users):,} events. "
-        f"Use --min-user-events {min(works, least[0])} --min-item-events {min(works, least[1])}, or a larger log."
-    )
-
-
-def _core(users: NDArray, items: NDArray, per_user: int, per_item: int) -> NDArray:
-    keep = np.ones(len(users), bool)
-    user_counts, item_counts = np.bincount(users), np.bincount(items)
-    while len(
-        rare := np.flatnonzero(keep & ((user_counts < per_user)[users] | (item_counts < per_item)[items]))
-    ):
-        keep[rare] = False
-        np.subtract.at(user_counts, users[rare], 1)
-        np.subtract.at(item_counts, items[rare], 1)
-    return keep

@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 from tfrec_denoise.data import named, ordering
 from tfrec_denoise.data.config import DataConfig
 from tfrec_denoise.data.demo import simulate
-from tfrec_denoise.data.filters import apply_filters, complete_rows, k_core
+from tfrec_denoise.data.filters import apply_filters, complete_rows
 from tfrec_denoise.data.interactions import Interactions, offsets_of
+from tfrec_denoise.data.k_core import k_core
 from tfrec_denoise.data.log import Log, Rows
 from tfrec_denoise.data.reading.fields import Fields, read_fields
-from tfrec_denoise.data.reading.ids import Ids
 from tfrec_denoise.data.reading.source import Source
 from tfrec_denoise.data.summary import summarise
 from tfrec_denoise.errors import InputError, unknown_name
 
 
 def load_log(source: str | Path | pd.DataFrame, **options: Any) -> Log:
-    """Read a named data set, a file, a folder or glob of parts, or a DataFrame. `DataConfig` lists the options."""
+    """Read a data set, a file, a folder or glob of parts, or a DataFrame, with `DataConfig`'s options."""
     return _load(source, options, keep_rows=False)[0]
 
 
@@ -65,13 +65,15 @@ def _load(
         copies, originals, order = order[copy_places], order[original_places], np.delete(order, copy_places)
     if parts.any():
         order = ordering.by_user(order[np.argsort(parts[order], kind="stable")], users)
-    in_core = k_core(users[order], items[order], config)
+    in_core = k_core(users[order], items[order], config.min_user_events, config.min_item_events)
     order = order[in_core]
     dropped = sieve.dropped | {"duplicate": len(copies), "k_core": len(in_core) - len(order)}
 
     events, user_ids, item_ids = _number(fields, order)
     summary = summarise(dataset, source, times, newest_first, read, dropped, events)
     log = Log(events, user_ids, item_ids, address, config, summary, parts[order] if parts.any() else None)
+    if log.parts is not None and times is None:
+        _refuse_cumulative_parts(events, log.parts)
     if not keep_rows:
         return log, None
     event = np.full(len(users), -1, np.int64)
@@ -120,11 +122,9 @@ def _count(codes: NDArray) -> int:
 def _number(fields: Fields, order: NDArray) -> tuple[Interactions, pd.Index, pd.Index]:
     """The events, with only the users and items that they use."""
 
-    def used(ids: Ids) -> tuple[NDArray, NDArray]:
-        codes = ids.codes[order]
-        return codes, np.bincount(codes, minlength=len(ids.names))
-
-    (_, lengths), (items, item_counts) = used(fields.users), used(fields.items)
+    items = fields.items.codes[order]
+    item_counts = np.bincount(items, minlength=len(fields.items.names))
+    lengths = np.bincount(fields.users.codes[order], minlength=len(fields.users.names))
     events = Interactions(
         offsets=offsets_of(lengths[lengths > 0]),
         items=np.cumsum(item_counts > 0, dtype=np.int32)[items],
@@ -133,6 +133,19 @@ def _number(fields: Fields, order: NDArray) -> tuple[Interactions, pd.Index, pd.
         noise_labels=None if fields.noise_labels is None else fields.noise_labels[order],
     )
     return events, fields.users.names[lengths > 0], fields.items.names[item_counts > 0]
+
+
+def _refuse_cumulative_parts(events: Interactions, parts: NDArray) -> None:
+    """Some splits repeat the whole history in each file. Without times, only the pattern gives that away."""
+    starts = np.flatnonzero((np.diff(parts) > 0) & (events.positions[1:] > 0)) + 1
+    starts = starts[starts + 1 < events.offsets[events.users[starts] + 1]]
+    firsts = starts - events.positions[starts]
+    restarts = np.all([events.items[starts + step] == events.items[firsts + step] for step in (0, 1)], axis=0)
+    if restarts.sum() > events.num_users / 2:
+        raise InputError(
+            "The held-out files repeat each user's training history, which would leak into the scores. "
+            "Keep only the held-out events in --valid-file and --test-file."
+        )
 
 
 def _rows(source: Source, fields: Fields, event: NDArray) -> Rows:

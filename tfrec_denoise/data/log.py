@@ -27,7 +27,7 @@ class Log:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """The rows behind a `Log`, in file order, so that results can be written beside the user's own columns."""
+    """The rows behind a `Log`, in file order, for writing results beside the user's own columns."""
 
     table: pd.DataFrame  # every data row, unchanged; a sequence file gives one row an event
     has_header: bool

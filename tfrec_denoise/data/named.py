@@ -111,8 +111,8 @@ def locate(name: str, config: DataConfig) -> tuple[Path, dict[str, Any]]:
     if path is None:
         origin = dataset.origin.url if isinstance(dataset.origin, Download) else dataset.origin
         raise InputError(
-            f"The data set {name!r} is not in {folder}. Get {' or '.join(dataset.files)} from {origin}, and put it "
-            "in that folder. If it is elsewhere, give --data-dir or set TFREC_DENOISE_DATA."
+            f"The data set {name!r} is not in {folder}. Get {' or '.join(dataset.files)} from {origin}, "
+            "and put it in that folder. If it is elsewhere, give --data-dir or set TFREC_DENOISE_DATA."
         )
     return path, {} if unpacked_name(path) in _PREPARED else dataset.recipe
 

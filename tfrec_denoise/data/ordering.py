@@ -17,7 +17,7 @@ def by_user(rows: NDArray, users: NDArray) -> NDArray:
 
 
 def in_time_order(rows: NDArray, users: NDArray, ticks: NDArray, parts: NDArray) -> tuple[NDArray, bool]:
-    """`rows` by user and then time, and whether they ran newest first. Ties keep the order they happened in."""
+    """`rows` by user and then time, and whether they ran newest first. Ties keep their true order."""
     grouped = by_user(rows, users)
     owners, times = users[grouped], ticks[grouped]
     neighbours = (owners[1:] == owners[:-1]) & (np.diff(parts[grouped]) == 0)
@@ -37,7 +37,7 @@ def in_time_order(rows: NDArray, users: NDArray, ticks: NDArray, parts: NDArray)
 
 
 def duplicates(order: NDArray, users: NDArray, items: NDArray, ticks: NDArray) -> tuple[NDArray, NDArray]:
-    """The places in `order` that repeat an earlier user, item and time, and the place of each one's original."""
+    """The places in `order` that repeat an earlier user, item and time, and those of their originals."""
     owners, times = users[order], ticks[order]
     ties_previous = np.concatenate([[False], (owners[1:] == owners[:-1]) & (times[1:] == times[:-1])])
     tied = np.flatnonzero(ties_previous | np.roll(ties_previous, -1))

@@ -31,7 +31,7 @@ _MISSING = [
 def as_text(value: Any) -> str:
     """A cell as a CSV file would hold it. A float too large to be exact keeps its exponent, to show that."""
     if isinstance(value, float | np.floating) and np.isfinite(value):
-        if np.spacing(abs(value)) > 1:
+        if abs(np.spacing(value)) > 1:
             return f"{value:.5e}"
         if value.is_integer():
             return str(int(value))
@@ -77,7 +77,7 @@ class Distinct:
     locate: Callable[[int], str]
 
     def refuse(self, faulty: pd.Series, complaint: str) -> None:
-        """Stop at the first row whose value is `faulty`, if there is one. The mask may cover part of `text`."""
+        """Stop at the first row whose value is `faulty`, a mask over all or part of `text`."""
         if faulty.any():
             code = faulty.idxmax()
             row = int((self.codes == code).argmax())

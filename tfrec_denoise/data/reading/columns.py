@@ -73,6 +73,10 @@ def plain(name: str) -> str:
     return re.sub(r":(token|float)(_seq)?\s*$|\s\(.*\)\s*$|[\W_]", "", name.casefold())
 
 
+def is_usual_name(name: str, role: str) -> bool:
+    return plain(name) in _NAMES[role][0]
+
+
 def positions_called(wanted: str, labels: Sequence) -> list[int]:
     """The labels that a flag's value means: by exact name, else by another spelling, else by position."""
     names = [label if isinstance(label, str) else "" for label in labels]
@@ -133,7 +137,7 @@ def find_columns(chunk: pd.DataFrame, config: DataConfig, origin: str) -> dict[s
             )
     if faults:
         raise InputError(_ask_for_columns(sample, faults, origin))
-    return found
+    return {role: found[role] for role in [*_NAMES, "clock"] if role in found}
 
 
 def _usually_named(role: str, sample: pd.DataFrame, free: list[int]) -> list[int]:
@@ -171,7 +175,3 @@ def _ask_for_columns(sample: pd.DataFrame, faults: dict[str, str], origin: str) 
         lines.append(f"  {position:>2}  {f'{str(label)[:40]}: ' if has_names else ''}{values}")
     flags = " ".join(f"{flag(f'{role}_col')} COLUMN" for role in faults)
     return "\n".join([*lines, f"Choose by name or position with {flags}."])
-
-
-def is_item_name(name: str) -> bool:
-    return plain(name) in _NAMES["item"][0]

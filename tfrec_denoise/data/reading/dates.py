@@ -74,7 +74,7 @@ def _by_any_format(text: pd.Series) -> pd.Series:
 
 
 def _year_first(text: pd.Series, distinct: Distinct, pattern: str) -> tuple[pd.Series, str]:
-    """Rewrite dates such as 25/12/2024 year first, in the one order of fields that makes dates of them all."""
+    """Rewrite dates such as 25/12/2024 year first, in the one order of fields that fits them all."""
     dates = text[text.str.match(pattern)]
     if dates.empty:
         return text, "dates"

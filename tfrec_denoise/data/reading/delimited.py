@@ -1,17 +1,18 @@
 """CSV and its kin: any separator, with or without a header."""
 
 import csv
+import io
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
 from tfrec_denoise.data.config import DataConfig
 from tfrec_denoise.data.reading.columns import roles_named
-from tfrec_denoise.data.reading.header import Start, data_rows, filled, find_start, usual_width
+from tfrec_denoise.data.reading.header import PREVIEW_ROWS, Start, data_rows, filled, find_start, usual_width
 from tfrec_denoise.data.reading.table import Table
 from tfrec_denoise.errors import InputError
 
@@ -63,7 +64,7 @@ def read_delimited(
         for line, block in blocks:
             if line == 1:
                 line += start.first_data_row
-                block = (block + b"\n").split(b"\n", start.first_data_row)[-1]
+                block = b"".join(block.split(b"\n", start.first_data_row)[start.first_data_row :])
             yield data_rows(_parse(block, separator, width, path, line), start.names)
 
     return Table(f"text separated by {separator!r}", chunks(), start.names is not None, notes=start.notes)
@@ -80,11 +81,39 @@ def _width(rows: list[list[str]], start: Start) -> int:
 
 
 def _parse(block: bytes, separator: str, width: int, path: Path, first_line: int) -> pd.DataFrame:
+    def fault(line: int, cause: str) -> InputError:
+        return InputError(f"{path}, line {line}: {cause}")
+
     delimiter = _delimiter(separator)
     if delimiter != separator:
         block = block.replace(separator.encode(), delimiter.encode())
-    block += (_END if block.endswith(b"\n") else "\n" + _END).encode()
-    uneven: list[pyarrow.csv.InvalidRow] = []
+    if separator == " ":
+        block = re.sub(rb"(?m)^ +|(?<= ) +", b"", block)
+    is_finished = block.endswith(b"\n")
+    cells, uneven = _cells(block + (b"" if is_finished else b"\n") + _END.encode(), delimiter, width)
+
+    lines = pd.RangeIndex(first_line, first_line + len(cells) + len(uneven) - 1)
+    if not uneven or uneven.pop().text != _END:
+        raise fault(lines.stop, "a quote opens and never closes. Close or remove it.")
+    has_long_values = b'"' in block and len(lines) < block.count(b"\n") + (not is_finished)
+    if has_long_values and (stray := _stray_quote(block, delimiter)):
+        raise fault(first_line + stray - 1, "a stray quote swallows the lines after it. Remove it.")
+    for row in uneven:
+        if row.text.replace(delimiter, "").strip(" \t\x1a") and not row.text.startswith("# "):
+            raise fault(
+                lines[row.number - 1],
+                f"{row.text.replace(delimiter, separator)[:80]!r} has {row.actual_columns} field(s), and the "
+                f"table has {width}. Complete or remove a line that is cut short or is no event, and put "
+                f"quotes round a value that holds {separator!r}.",
+            )
+    if not is_finished and _ends_short(cells[width - 1]):
+        raise fault(lines[-1], "the file seems cut short. Copy it again, or end it with a line break.")
+    return cells.set_axis(lines.delete([row.number - 1 for row in uneven]) if uneven else lines)
+
+
+def _cells(block: bytes, delimiter: str, width: int) -> tuple[pd.DataFrame, list[pyarrow.csv.InvalidRow]]:
+    """The rows that have `width` cells, as text, and the others."""
+    uneven = []
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         uneven.append(row)
@@ -99,17 +128,24 @@ def _parse(block: bytes, separator: str, width: int, path: Path, first_line: int
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
     )
-    lines = pd.RangeIndex(first_line, first_line + table.num_rows + len(uneven))
-    if not uneven or uneven[-1].text != _END:
-        raise InputError(f"{path}, line {lines[-1]}: a quote opens and never closes. Close or remove it.")
-    for row in uneven[:-1]:
-        if row.text.replace(delimiter, "").strip(" \t\x1a") and not row.text.startswith("#"):
-            raise InputError(
-                f"{path}, line {lines[row.number - 1]}: {row.actual_columns} field(s) where the table has "
-                f"{width}: {row.text.replace(delimiter, separator)[:80]!r}. Complete or remove a line that is "
-                f"cut short or is no event, and put quotes round a value that holds {separator!r}."
-            )
-    lines = lines[:-1]
-    if uneven[:-1]:
-        lines = lines.delete(np.array([row.number - 1 for row in uneven[:-1]]))
-    return table.to_pandas(use_threads=False).set_axis(range(width), axis=1).set_axis(lines)
+    return table.to_pandas(use_threads=False).set_axis(range(width), axis=1), uneven
+
+
+def _stray_quote(block: bytes, delimiter: str) -> int | None:
+    """The line of a quoted value that runs over several lines and then ends in the middle of a field."""
+    reader = csv.reader(io.StringIO(block.decode()), delimiter=delimiter, strict=True)
+    while True:
+        line = reader.line_num + 1
+        try:
+            next(reader)
+        except StopIteration:
+            return None
+        except csv.Error as error:
+            if reader.line_num > line and "expected after" in str(error):
+                return line
+
+
+def _ends_short(last_column: pd.Series) -> bool:
+    """Whether long values of one length, as times are, end with a shorter one."""
+    *others, last = last_column.tail(PREVIEW_ROWS).str.len().tolist() or [0]
+    return len(others) >= 5 and len(set(others)) == 1 and others[0] >= 8 and 0 < last < others[0]

@@ -72,21 +72,22 @@ def check_unpacked_size(path: Path, size: int) -> None:
     limit = min(MAX_UNPACKED_BYTES, max(ANY_RATIO_BYTES, MAX_PACKING_RATIO * path.stat().st_size))
     if size > limit:
         raise InputError(
-            f"{path} unpacks to more than its limit of {limit >> 20:,} MiB ({MAX_PACKING_RATIO} times its size, "
-            f"and {MAX_UNPACKED_BYTES >> 30} GiB at most). If it is a real log, save it as plain CSV parts."
+            f"{path} unpacks to more than its limit of {limit >> 20:,} MiB ({MAX_PACKING_RATIO} times its "
+            f"size, up to {MAX_UNPACKED_BYTES >> 30} GiB). If it is a real log, save it as plain CSV parts."
         )
 
 
 @contextmanager
 def reporting_damage(path: Path, *faults: type[Exception]) -> Iterator[None]:
     """Turn what the libraries raise on a broken file into an `InputError`."""
+    faults += (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
     try:
         yield
     except InputError:
         raise
     except PermissionError:
         raise InputError(f"{path} may not be read by this account. Change its permissions.") from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, *faults) as error:
+    except faults as error:
         raise InputError(
             f"{path} is truncated, damaged or not what its name says ({error}). Copy or export it again."
         ) from None

@@ -12,7 +12,7 @@ from tfrec_denoise.data.reading.columns import roles_named
 from tfrec_denoise.data.reading.delimited import find_separator, read_delimited, split_lines
 from tfrec_denoise.data.reading.files import check_unpacked_size, reporting_damage, text_blocks
 from tfrec_denoise.data.reading.header import PREVIEW_ROWS
-from tfrec_denoise.data.reading.json_lines import read_json_lines
+from tfrec_denoise.data.reading.json_lines import looks_like_json, read_json_lines
 from tfrec_denoise.data.reading.sequences import looks_like_sequences, read_sequences
 from tfrec_denoise.data.reading.table import Table
 from tfrec_denoise.data.reading.workbook import read_workbook
@@ -21,9 +21,10 @@ from tfrec_denoise.errors import InputError
 
 def open_table(path: Path, config: DataConfig, as_sequences: bool = False) -> Table:
     """Parquet and xlsx are known by their suffix, and the text formats by their first lines."""
-    if path.suffix.lower() in (".parquet", ".pq"):
+    suffix = path.suffix.lower() if path.stat().st_size else ""
+    if suffix in (".parquet", ".pq"):
         return Table("Parquet", _parquet_chunks(path), place="row")
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    if suffix in (".xlsx", ".xlsm"):
         return read_workbook(path, config)
 
     rest = text_blocks(path, config.encoding)
@@ -31,9 +32,9 @@ def open_table(path: Path, config: DataConfig, as_sequences: bool = False) -> Ta
     blocks = chain([first], rest)
     if not head.strip():
         raise InputError(f"{path} is empty. Export or copy the log again.")
-    if head.lstrip().startswith((b"{", b"[{", b"[\n")):
-        return read_json_lines(path, blocks)
     lines = [line.decode() for line in head.rstrip(b"\n").split(b"\n", PREVIEW_ROWS)[:PREVIEW_ROWS]]
+    if looks_like_json(lines):
+        return read_json_lines(path, blocks)
     separator = find_separator(lines, config)
     rows = split_lines(lines, separator)
     is_table = config.user_col or config.item_col or any(roles_named(row, config) >= 2 for row in rows)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import pandas as pd
 
@@ -45,20 +46,21 @@ def find_start(rows: list[list[str]], config: DataConfig) -> Start:
         is_table = [filled(row) > 1 and not row[0].startswith("#") for row in rows]
         top = is_table.index(True) if any(is_table) else 0
     titles = sum(filled(row) > 0 for row in rows[:top])
-    if named[top] or _heads_numbers(rows[top], rows[top + 1 :]):
+    if named[top] >= 2 or _is_header(rows[top], rows[top + 1 :], named[top] > 0):
         return Start(titles, top + 1, rows[top])
     return Start(titles, top, None)
 
 
-def _heads_numbers(row: list[str], below: list[list[str]]) -> bool:
-    if len(row) > 2 and row == [str(position) for position in range(len(row))]:
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER_OR_DATE.fullmatch(cell.strip()))
+
+
+def _is_header(row: list[str], below: list[list[str]], names_a_column: bool) -> bool:
+    if "".join(row) == "".join(map(str, range(filled(row)))) and filled(row) > 2:
         return True  # how pandas saves unnamed columns
-    for position, name in enumerate(row):
-        cells = [other[position].strip() for other in below if len(other) > position]
-        numbers = [bool(_NUMBER_OR_DATE.fullmatch(cell)) for cell in cells if cell]
-        if name.strip() and not _NUMBER_OR_DATE.fullmatch(name.strip()) and numbers and all(numbers):
-            return True
-    return False
+    columns = ([cell for cell in column if cell.strip()] for column in zip_longest(*below, fillvalue=""))
+    heads_numbers = any(column and all(map(_is_number, column)) for column in columns)
+    return not any(map(_is_number, row)) and (names_a_column or heads_numbers)
 
 
 def data_rows(chunk: pd.DataFrame, names: list[str] | None) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from tfrec_denoise.data.reading.columns import is_usual_name
 from tfrec_denoise.data.reading.table import Table
 from tfrec_denoise.errors import InputError
 
@@ -26,7 +27,9 @@ def looks_like_sequences(lines: list[str]) -> bool:
         return False
     if gaps == {" "}:
         return len(lengths) > 1 or min(lengths) >= _WIDER_THAN_A_LOG
-    return len(lengths) > 2 and max(lengths) >= _WIDER_THAN_A_LOG and len(gaps) <= 2
+    # Only the gap after the user may differ from the rest: a table's text columns mix them anywhere.
+    between_items = {gap[0] for line in lines for gap in re.findall(_GAP, line)[1:]}
+    return len(lengths) > 2 and max(lengths) >= _WIDER_THAN_A_LOG and len(between_items) == 1
 
 
 def read_sequences(path: Path, blocks: Iterable[tuple[int, bytes]]) -> Table:
@@ -39,10 +42,12 @@ def read_sequences(path: Path, blocks: Iterable[tuple[int, bytes]]) -> Table:
                 if not cells or line.startswith("#"):
                     continue
                 user, *history = cells
+                if not seen and is_usual_name(user, "user"):
+                    continue
                 if user in seen:
                     raise InputError(
-                        f"{path}, line {number}: user {user!r} has a second line, but a sequence file has one "
-                        "for each user, starting with the user's id. For a table, give --user-col and --item-col."
+                        f"{path}, line {number}: user {user!r} has a second line, but a sequence file has "
+                        "one a user, with the id first. For a table, give --user-col and --item-col."
                     )
                 seen.add(user)
                 lines += [number] * len(history)
@@ -50,6 +55,5 @@ def read_sequences(path: Path, blocks: Iterable[tuple[int, bytes]]) -> Table:
                 items += history
             yield pd.DataFrame({"user_id": users, "item_id": items}, index=lines, dtype="str")
 
-    return Table(
-        SEQUENCES, chunks(), notes=["Each line was read as a user, then that user's items, oldest first."]
-    )
+    note = "Each line was read as a user, then that user's items, oldest first."
+    return Table(SEQUENCES, chunks(), notes=[note])

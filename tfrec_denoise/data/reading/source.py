@@ -44,23 +44,34 @@ class Source:
     _cells: dict[str, list[pd.Series]] = field(default_factory=dict)
 
     def add_frame(self, frame: pd.DataFrame) -> None:
-        if any(name is not None and name not in frame.columns for name in frame.index.names):
-            frame = frame.reset_index()
-        self._add(Table("DataFrame", iter([frame.reset_index(drop=True)]), place="row"), None, 0)
+        is_named = any(name is not None and name not in frame.columns for name in frame.index.names)
+        if is_named or isinstance(frame.index, pd.DatetimeIndex):
+            frame = frame.reset_index(allow_duplicates=True)
+        if not self._add(Table("DataFrame", iter([frame.reset_index(drop=True)]), place="row"), None, 0):
+            raise InputError("The DataFrame has no rows. Pass one with a row for each event.")
 
     def add_files(self, pattern: str, part: int = 0) -> None:
-        for path in find_files(pattern):
-            # A held-out sequence file may have one item a line, and so look like a table.
-            as_sequences = bool(self.pieces) and self.pieces[0].table.format == SEQUENCES
-            self._add(open_table(path, self.config, as_sequences), path, part)
-            self.files.append(path)
+        # A held-out sequence file may have one item a line, and so look like a table.
+        as_sequences = bool(self.pieces) and self.pieces[0].table.format == SEQUENCES
+        paths = find_files(pattern)
+        try:
+            have_rows = [self._add(open_table(path, self.config, as_sequences), path, part) for path in paths]
+        except InputError as error:
+            if len(paths) == 1:
+                raise
+            hint = f"{pattern} holds {len(paths)} files. If some are no part of the log, name those that are."
+            raise InputError(f"{error}\n{hint}") from None
+        if not any(have_rows):
+            raise InputError(f"{pattern} has no rows of data. Export the log again.")
+        self.files += paths
 
-    def _add(self, table: Table, path: Path | None, part: int) -> None:
+    def _add(self, table: Table, path: Path | None, part: int) -> bool:
+        """False if the table has no rows."""
         origin = str(path or "The DataFrame")
         chunks = (chunk for chunk in table.chunks if len(chunk))
         first = next(chunks, None)
         if first is None:
-            raise InputError(f"{origin} has no rows of data. Export the log again, or leave this file out.")
+            return False
         header = list(map(str, first.columns)) if table.has_header else None
         config = self.config.with_defaults(publisher_settings(path or Path(), header, first.shape[1]))
         positions = find_columns(first, config, origin)
@@ -79,9 +90,9 @@ class Source:
                 chunk = chunk.reindex(columns=first.columns)
             for role, position in positions.items():
                 self._cells.setdefault(role, []).append(chunk.iloc[:, position])
-        self.pieces.append(
-            Piece(origin, part, table, places[0].append(places[1:]), labels, config.time_format)
-        )
+        index = places[0].append(places[1:])
+        self.pieces.append(Piece(origin, part, table, index, labels, config.time_format))
+        return True
 
     def has(self, role: str) -> bool:
         return all(role in piece.labels for piece in self.pieces)

@@ -8,7 +8,7 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class Table:
-    """A file's rows, in chunks indexed by their place in it. With no header, columns are labelled 0, 1, ..."""
+    """A file's rows, in chunks indexed by their place in it. With no header, the labels are 0, 1, ..."""
 
     format: str
     chunks: Iterator[pd.DataFrame]

@@ -16,6 +16,7 @@ from tfrec_denoise.errors import InputError
 NO_TIME = np.iinfo(np.int64).min  # what NaT is stored as
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _UNIX_SECONDS = (10**8, 9 * 10**9)  # 1973 to 2255
+_SPREADSHEET_DAYS, _SPREADSHEET_1970 = (32_874, 54_789), 25_569  # 1990 to 2050
 _DIGIT_DATES = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _NUMBER = r"[-+]?\d+([.,]\d*)?([eE][-+]?\d\d?)?"
 _GROUPED = r"\d{1,3}([,.' \x{a0}\x{202f}]\d{3}){2,}"
@@ -24,7 +25,7 @@ _FRACTION = 10**6
 
 @dataclass(frozen=True)
 class Times:
-    """Ticks since 1970 in UTC. With no `unit` they are plain numbers, times `scale`, that give only an order."""
+    """Ticks since 1970 in UTC. With no `unit` they are plain numbers, multiplied by `scale`."""
 
     ticks: NDArray  # int64 [rows], NO_TIME where a row has none
     unit: str | None
@@ -39,7 +40,7 @@ class Times:
 
 
 def read_times(column: Column, time_format: str | None = None) -> Times:
-    """The unit is the coarsest that loses nothing, so every spelling of the same times gives the same ticks."""
+    """The unit is the coarsest that loses nothing, so that all spellings give the same ticks."""
     values = column.values
     if values.dtype.kind == "M":
         stamps = pa.array(values).to_pandas(date_as_object=False)
@@ -88,25 +89,28 @@ def _from_numbers(whole: NDArray, column: Column, fraction: NDArray | None = Non
     if not len(numbers):
         return Times(whole, None, "numbers")
     least, most = int(numbers.min()), int(numbers.max())
-    digit_date = _DIGIT_DATES.get(len(str(most)))
-    if digit_date and len(str(least)) == len(str(most)) and "1900" <= str(least) <= str(most) < "2100":
+    form = _DIGIT_DATES.get(len(str(most)))
+    if form and len(str(least)) == len(str(most)) and "1900" <= str(least) <= str(most) < "2100":
         codes, written = pd.factorize(whole)
-        stamps = pd.to_datetime(
-            pd.Series(written).astype("str"), format=digit_date, errors="coerce", utc=True
-        )
+        stamps = pd.to_datetime(pd.Series(written).astype("str"), format=form, errors="coerce", utc=True)
         if (stamps.notna() | (written == NO_TIME)).all():
-            return Times(_from_stamps(stamps, digit_date).ticks[codes], "s", digit_date)
+            return Times(_from_stamps(stamps, form).ticks[codes], "s", form)
 
     unit = _unix_unit(numbers, whole, column)
     ticks, scale = whole, 1
     if fraction is not None and fraction.any() and max(most, -least) < 9 * 10**12:
         ticks, scale = np.where(known, whole * _FRACTION + fraction, NO_TIME), _FRACTION
-    if unit is None:
-        note = (
-            "The times are plain numbers, not dates: they give the order of events and the gaps between them."
-        )
-        return Times(ticks, None, "numbers", scale, [note])
-    return _coarsest(ticks, TICKS_PER_SECOND[unit] * scale, f"Unix time in {unit}")
+    if unit is not None:
+        times = _coarsest(ticks, TICKS_PER_SECOND[unit] * scale, f"Unix time in {unit}")
+        if least < _UNIX_SECONDS[0] * TICKS_PER_SECOND[unit]:
+            times.notes.append("Some times lie before 1973, and may stand for 'unknown'. --since drops them.")
+        return times
+    if _SPREADSHEET_DAYS[0] <= least <= most < _SPREADSHEET_DAYS[1]:
+        seconds = np.rint((ticks / scale - _SPREADSHEET_1970) * 86_400, where=known, out=np.zeros(len(ticks)))
+        note = "The times were read as a spreadsheet's day numbers."
+        return Times(np.where(known, seconds.astype(np.int64), NO_TIME), "s", "day numbers", notes=[note])
+    note = "The times are plain numbers, not dates: they give the order of events and the gaps between them."
+    return Times(ticks, None, "numbers", scale, [note])
 
 
 def _unix_unit(numbers: NDArray, rows: NDArray, column: Column) -> str | None:
