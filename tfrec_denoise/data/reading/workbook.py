@@ -3,7 +3,7 @@
 import warnings
 import zipfile
 from contextlib import closing
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,8 @@ def read_workbook(path: Path, config: DataConfig) -> Table:
             sheet = _choose_sheet(book.worksheets, path, config)
             rows = _text_rows(sheet)
     start = find_start(rows[:PREVIEW_ROWS] or [[]], config)
-    cells = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype="str").fillna("")
+    columns = dict(enumerate(zip_longest(*rows, fillvalue="")))
+    cells = pd.DataFrame(columns, index=range(1, len(rows) + 1), dtype="str")
     chunk = data_rows(cells.iloc[start.first_data_row :], start.names)
     return Table(f"xlsx, sheet {sheet.title!r}", iter([chunk]), start.names is not None, "row", start.notes)
 
