@@ -164,7 +164,7 @@ def test_inspect(save, capsys):
     assert (facts["tie_share"], facts["repeat_share"], facts["history_length"]["max"]) == (1 / 4, 1 / 4, 3)
 
     inspect.run(Namespace(dataset=str(path), json=False, data_options=options))
-    assert "1 with no user; 1 exact duplicates" in capsys.readouterr().out
+    assert "1 with no user; 1 exact duplicate" in capsys.readouterr().out
 
 
 def test_reading_imports_no_tensorflow():

@@ -1,6 +1,7 @@
 """How a log is read and filtered."""
 
 import io
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,15 +9,21 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from tfrec_denoise.config import Config
 
-Text = Annotated[str, BeforeValidator(str)]
-AbsolutePath = Annotated[str, BeforeValidator(lambda path: str(Path(str(path)).expanduser().absolute()))]
-
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+
+
+def absolute(path: object) -> str:
+    """Links are not followed, since a file's own name may say how to read it."""
+    return os.path.normpath(Path(str(path)).expanduser().absolute())
 
 
 def flag(setting: str) -> str:
     """A setting as it is typed on the command line."""
     return "--" + setting.replace("_", "-")
+
+
+Text = Annotated[str, BeforeValidator(str)]
+AbsolutePath = Annotated[str, BeforeValidator(absolute)]
 
 
 class DataConfig(Config):

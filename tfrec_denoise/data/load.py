@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tfrec_denoise.data import named, ordering
-from tfrec_denoise.data.config import DataConfig
+from tfrec_denoise.data.config import DataConfig, absolute
 from tfrec_denoise.data.demo import simulate
 from tfrec_denoise.data.filters import apply_filters, complete_rows
 from tfrec_denoise.data.interactions import Interactions, offsets_of
@@ -96,7 +96,7 @@ def _address(given: str | Path | pd.DataFrame) -> str | None:
             return given.lower()
         if given == path.stem and not glob.has_magic(given):
             raise unknown_name("data set or file", given, named.DATASETS)
-    return str(path.absolute())
+    return absolute(path)
 
 
 def _gather(

@@ -19,7 +19,7 @@ _REASONS = {
     "rating": "under the least rating",
     "since": "before the date range",
     "until": "after the date range",
-    "duplicate": "exact duplicates",
+    "duplicate": "exact duplicate(s)",
     "k_core": "of users with under {min_user_events} events or items with under {min_item_events}",
 }
 

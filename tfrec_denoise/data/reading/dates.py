@@ -10,9 +10,11 @@ from tfrec_denoise.data.reading.column import Distinct
 from tfrec_denoise.errors import InputError
 
 _ANY_LEAP_YEAR = "2000"
+_GUESSES = 2  # "May" may be a month's short name or its full one
 _SHORT_FIRST = r"^(\d\d?)[-/. ] ?(\d\d?)[-/. ] ?(\d{4}|\d\d?)(,? |T|$)"
 _YEARLESS = r"^(\d\d?)[-/](\d\d?)()( |$)"
-_HAS_YEAR = r"\d{4}|\d[- ][A-Za-z]{3}[- ]\d\d( |$)"
+_SHORT_WITHIN = r"\s\d\d?[-/.]\d\d?[-/.]\d{4}"
+_HAS_YEAR = r"\d{4}|\d[- ][A-Za-z]{3}[- ]\d\d(?: |$)"
 _ZONED = r":\d\d([.,]\d+)? ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)$"
 _NOT_A_TIME = (
     "is not a date that can be read. Mend it, or give the form, as in --time-format '%d/%m/%Y %H:%M'."
@@ -30,7 +32,7 @@ def read_dates(
     else:
         has_year = not (len(text) and text.str.match(_YEARLESS).all())
         text, form = _year_first(text, distinct, _SHORT_FIRST if has_year else _YEARLESS)
-        distinct.refuse(~text.str.contains(_HAS_YEAR.replace("(", "(?:")), _NOT_A_TIME)
+        distinct.refuse(~text.str.contains(_HAS_YEAR) | text.str.contains(_SHORT_WITHIN), _NOT_A_TIME)
         stamps = _by_any_format(text)
         distinct.refuse(stamps.isna(), _NOT_A_TIME)
 
@@ -65,12 +67,22 @@ def _by_format(text: pd.Series, form: str, has_year: bool) -> pd.Series:
 def _by_any_format(text: pd.Series) -> pd.Series:
     """From the fastest parser to the slowest, each taking what the last one left."""
     stamps = _parse(text, "ISO8601")
-    if stamps.isna().any():
-        with warnings.catch_warnings(action="ignore"):
-            guess = guess_datetime_format(text[stamps.isna()].iloc[0])
-        for form in filter(None, (guess, "mixed")):
-            stamps = stamps.combine_first(_parse(text[stamps.isna()], form))
+    for attempt in range(_GUESSES + 1):
+        left = text[stamps.isna()]
+        if left.empty:
+            break
+        form = _guess(left.iloc[0]) if attempt < _GUESSES else "mixed"
+        if form is not None:
+            stamps = stamps.combine_first(_parse(left, form))
     return stamps
+
+
+def _guess(example: str) -> str | None:
+    in_the_morning = re.sub(
+        r"\d\d?(:[\d:.]+ ?)[AP]M", r"09\1AM", example
+    )  # or pandas misses the 12-hour clock
+    with warnings.catch_warnings(action="ignore"):
+        return guess_datetime_format(in_the_morning)
 
 
 def _year_first(text: pd.Series, distinct: Distinct, pattern: str) -> tuple[pd.Series, str]:

@@ -42,14 +42,16 @@ class Times:
 def read_times(column: Column, time_format: str | None = None) -> Times:
     """The unit is the coarsest that loses nothing, so that all spellings give the same ticks."""
     values = column.values
+    if values.dtype.kind == "f" and values.dtype.itemsize < 8 and values.max() > 2**24:
+        raise InputError(f"{column.locate(0)}: 32-bit floats have rounded the times. Keep them as integers.")
+    if time_format is None and values.dtype.kind != "M":
+        values = _cast_if_regular(values)
     if values.dtype.kind == "M":
-        stamps = pa.array(values).to_pandas(date_as_object=False)
-        return _from_stamps(pd.to_datetime(stamps, utc=True), "dates")
-    if time_format is None:
-        with suppress(pa.ArrowException, OverflowError):  # the common case, at speed
-            numbers = pa.array(values)
-            if values.dtype.kind in "iuf" or isinstance(values.dtype, pd.StringDtype):
-                return _from_numbers(np.asarray(numbers.cast(pa.int64()).fill_null(NO_TIME)), column)
+        return _from_stamps(
+            pd.to_datetime(pa.array(values).to_pandas(date_as_object=False), utc=True), "dates"
+        )
+    if time_format is None and values.dtype == np.int64:
+        return _from_numbers(values.to_numpy(), column)
 
     distinct = column.distinct()
     text = distinct.text[~means_missing(distinct.text)]
@@ -59,6 +61,19 @@ def read_times(column: Column, time_format: str | None = None) -> Times:
     stamps, form, notes = read_dates(text, distinct, time_format)
     times = _from_stamps(stamps.reindex(distinct.text.index), form)
     return Times(times.ticks[distinct.codes], times.unit, form, notes=notes)
+
+
+def _cast_if_regular(values: pd.Series) -> pd.Series:
+    """Whole numbers and ISO dates, the usual cases, need only one fast cast."""
+    is_text = pd.api.types.is_string_dtype(values.dtype) and values.dtype != object
+    kinds = [pa.int64(), pa.timestamp("us"), pa.timestamp("us", "UTC")] if is_text else [pa.int64()]
+    for kind in kinds if is_text or values.dtype.kind in "iuf" else []:
+        with suppress(pa.ArrowException):
+            cells = pa.array(values.mask(values == "") if is_text else values)
+            cells[:100].cast(kind)  # a cast that fails on every row is slow
+            cast = cells.cast(kind)
+            return (cast.fill_null(NO_TIME) if kind == pa.int64() else cast).to_pandas()
+    return values
 
 
 def _split_numbers(text: pd.Series, distinct: Distinct) -> tuple[NDArray, NDArray]:
