@@ -14,3 +14,7 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     nearest = get_close_matches(name.lower(), choices, n=1)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
     return InputError(f"Unknown {kind} {name!r}. {hint}")
+
+
+class Diverged(InputError):
+    """The loss stopped being a number."""

@@ -1,9 +1,24 @@
 """From files to numbered events, splits, batches and graphs. Nothing here imports TensorFlow."""
 
-from tfrec_denoise.data.config import DataConfig
-from tfrec_denoise.data.load import load_log, load_rows
-from tfrec_denoise.data.log import Log, Rows
-from tfrec_denoise.data.reading.ids import as_ids
-from tfrec_denoise.data.reading.titles import read_titles
+from typing import TYPE_CHECKING
+
+from tfrec_denoise.lazy import exports
+
+if TYPE_CHECKING:
+    from tfrec_denoise.data.config import DataConfig
+    from tfrec_denoise.data.load import load_log, load_rows
+    from tfrec_denoise.data.log import Log, Rows
+    from tfrec_denoise.data.reading.ids import as_ids
+    from tfrec_denoise.data.reading.titles import read_titles
 
 __all__ = ["DataConfig", "Log", "Rows", "as_ids", "load_log", "load_rows", "read_titles"]
+__getattr__ = exports(
+    __name__,
+    {
+        "config": ["DataConfig"],
+        "load": ["load_log", "load_rows"],
+        "log": ["Log", "Rows"],
+        "reading.ids": ["as_ids"],
+        "reading.titles": ["read_titles"],
+    },
+)

@@ -39,5 +39,5 @@ def simulate(users: int = 1000, noise_rate: float = 0.1, seed: int = 0) -> pd.Da
                 else:
                     number = (number + rng.geometric(0.4)) % _ITEMS_PER_GENRE
                 item = genre * _ITEMS_PER_GENRE + number
-            rows.append((f"u{user + 1:04d}", _item_id(item), time, is_noise))
+            rows.append((f"u{user + 1:04d}", _item_id(int(item)), time, is_noise))
     return pd.DataFrame(rows, columns=["user_id", "item_id", "timestamp", "planted_noise"])

@@ -1,0 +1,132 @@
+"""From a log to a trained run."""
+
+import logging
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from tfrec_denoise import registry, storage
+from tfrec_denoise.data import DataConfig, Log, load_log
+from tfrec_denoise.data.named import DATASETS
+from tfrec_denoise.data.split import Split, split_log
+from tfrec_denoise.data.summary import describe
+from tfrec_denoise.errors import InputError
+from tfrec_denoise.run import Run, load
+
+if TYPE_CHECKING:
+    from tfrec_denoise.models.config import ModelConfig
+    from tfrec_denoise.training.fitting import Fitting
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_MODEL = "hsd"
+
+Source = Log | pd.DataFrame | str | Path
+
+
+def read(source: Source, settings: dict[str, Any]) -> tuple[Log, dict[str, Any]]:
+    """The log, read with the data options among `settings`, and the model's settings, its name included."""
+    options = {key: value for key, value in settings.items() if key in DataConfig.model_fields}
+    if isinstance(source, Log) and options:
+        raise InputError(f"The log is loaded already: give {', '.join(options)} to load_log instead.")
+    log = source if isinstance(source, Log) else load_log(source, **options)
+    logger.info(describe(log))
+    named = DATASETS.get(log.summary.get("dataset") or "")
+    defaults = {"model": (named and named.model) or DEFAULT_MODEL}
+    if settings.get("backbone"):
+        defaults["model"] = "hsd"
+    settings = defaults | {key: value for key, value in settings.items() if key not in options}
+    # Caser's window is part of its architecture, not a length of history.
+    if (
+        named
+        and settings.get("preset") == "paper"
+        and "caser" not in (settings["model"], settings.get("backbone"))
+    ):
+        settings = named.paper_settings | settings
+    return log, settings
+
+
+def configure(log: Log, settings: dict[str, Any]) -> tuple["ModelConfig", Split]:
+    from tfrec_denoise.models.factory import make_config
+
+    config = make_config(**settings)
+    split = split_log(log, config.split, config.held_out_share).checked()
+    return config.adapted(split), split
+
+
+def fit(
+    log: Source,
+    model: str | None = None,
+    *,
+    out: str | Path | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    distribute: bool = False,
+    tensorboard: str | Path | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Run:
+    """Train a model on a log, and evaluate it.
+
+    Args:
+        log: a loaded log, a DataFrame, a path, or the name of a data set.
+        model: a model's name. By default a paper's data set gets that paper's model, and any other log HSD.
+        out: a folder for the run. With one, training keeps a checkpoint.
+        resume: go on from the checkpoint of `out`, if it has one.
+        overwrite: replace the run in `out`.
+        distribute: train on all of this machine's GPUs. `TF_CONFIG` needs no option.
+        tensorboard: a folder for TensorBoard's logs.
+        progress: show progress bars.
+        **settings: the model's settings (`preset`, `backbone`, `epochs`, ...) and `load_log`'s options.
+    """
+    folder = None if out is None else Path(out)
+    if folder:
+        storage.check_writable(folder, overwrite, resume)
+    elif resume:
+        raise InputError("--resume needs the --out of the interrupted run.")
+    log, settings = read(log, settings | ({"model": model} if model else {}))
+    registry.find(settings["model"])
+
+    from tfrec_denoise.training.checkpoint import Checkpoint, check_unchanged
+    from tfrec_denoise.training.distribution import is_chief, make_strategy
+    from tfrec_denoise.training.fitting import Fitting
+    from tfrec_denoise.training.tensorboard import epoch_writer
+
+    strategy = make_strategy(distribute)
+    config, split = configure(log, settings)
+    identity = config.model_dump(mode="json") | {"split_hash": split.digest}
+    if (
+        folder
+        and resume
+        and storage.is_run(folder)
+        and not (storage.draft_of(folder) / storage.CHECKPOINT).exists()
+    ):
+        finished = load(folder)
+        check_unchanged(
+            finished.record.settings | {"split_hash": finished.record.split.digest}, identity, folder
+        )
+        return finished
+    if config.model == "s2hyrec" and log.events.times is None:
+        logger.warning("The log has no times, so S²HyRec's slices are equal parts of each user's history.")
+
+    chief = is_chief()
+    with storage.drafting(folder, overwrite, resume) if folder and chief else nullcontext() as draft:
+        checkpoint = None
+        if folder and (chief or resume):
+            checkpoint = Checkpoint(storage.draft_of(folder) / storage.CHECKPOINT, identity, writes=chief)
+        on_epoch = epoch_writer(tensorboard) if tensorboard and chief else None
+        run = finish(Fitting(config, split, strategy, checkpoint, progress and chief, on_epoch), log)
+        if draft:
+            storage.write_record(run.record, draft)
+    return run
+
+
+def finish(fitting: "Fitting", log: Log) -> Run:
+    """Train to the end, and measure the result."""
+    from tfrec_denoise.training.measuring import measure
+
+    weights = fitting.run()
+    settings, metrics = fitting.config.model_dump(mode="json"), measure(fitting, weights, log)
+    return Run(storage.Record(settings, log, fitting.split, weights, fitting.state.history, metrics))

@@ -1,0 +1,36 @@
+"""The commands. `tfrec-denoise VERB` and `python -m tfrec_denoise.VERB` both come here."""
+
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from tfrec_denoise.cli.parser import make_parser, parse
+from tfrec_denoise.errors import InputError
+
+_BAD_INPUT, _INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    args = parse(make_parser(), arguments)
+    logger, handler = logging.getLogger("tfrec_denoise"), logging.StreamHandler()
+    logger.handlers, logger.propagate = [handler], False
+    logger.setLevel(logging.INFO)
+    try:
+        importlib.import_module(f"{__name__}.{args.verb}").run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return _BAD_INPUT
+    except KeyboardInterrupt:
+        hint = " To go on, repeat the command with --resume and its --out." if args.verb == "train" else ""
+        print(f"\nInterrupted.{hint}", file=sys.stderr)
+        return _INTERRUPTED
+    return 0
+
+
+def run_verb(verb: str) -> None:
+    sys.exit(main([verb, *sys.argv[1:]]))

@@ -1,0 +1,106 @@
+"""Every command's flags. This module imports nothing slow."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+
+from tfrec_denoise import __version__
+from tfrec_denoise.data.config import DataConfig, flag
+from tfrec_denoise.registry import BACKBONES, MODELS
+
+
+def _add_data_flags(parser: ArgumentParser, required: bool = True) -> None:
+    group = parser.add_argument_group("data")
+    group.add_argument(
+        "--dataset", required=required, metavar="NAME|PATH", help="a data set, file, folder or glob"
+    )
+    for name, field in DataConfig.model_fields.items():
+        default = "" if field.default is None else f" (default: {field.default})"
+        group.add_argument(flag(name), metavar="X", help=f"{field.description}{default}".replace("%", "%%"))
+
+
+def _add_training_flags(parser: ArgumentParser) -> None:
+    _add_data_flags(parser)
+    group = parser.add_argument_group("model")
+    group.add_argument("--model", type=str.lower, help=", ".join(MODELS | BACKBONES))
+    group.add_argument("--backbone", type=str.lower, help=f"behind hsd: {', '.join(BACKBONES)}")
+    group.add_argument("--preset", choices=["best", "paper"], help="default: best")
+    group.add_argument("--epochs", type=int, metavar="N", help="the most epochs")
+    group.add_argument("--seed", type=int, metavar="N")
+    group.add_argument(
+        "--config", metavar="FILE", help="settings in YAML or JSON, such as a run's config.yaml"
+    )
+    group.add_argument(
+        "--set", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="any setting"
+    )
+
+
+def _add_train(parser: ArgumentParser) -> None:
+    _add_training_flags(parser)
+    parser.add_argument("--out", metavar="RUN", help="the run's folder (default: a new one under runs/)")
+    parser.add_argument("--resume", action="store_true", help="go on with an interrupted run")
+    parser.add_argument("--overwrite", action="store_true", help="replace the run in --out")
+    parser.add_argument("--distribute", action="store_true", help="train on all of this machine's GPUs")
+    parser.add_argument("--tensorboard", metavar="DIR", help="write TensorBoard logs there")
+    parser.add_argument("--json", action="store_true", help="print metrics.json instead of a table")
+
+
+def _add_inspect(parser: ArgumentParser) -> None:
+    _add_data_flags(parser)
+    parser.add_argument("--json", action="store_true")
+
+
+def _add_evaluate(parser: ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN")
+    parser.add_argument(
+        "--ranks", metavar="FILE", help="write each target's rank to a .csv, .tsv or .parquet"
+    )
+    parser.add_argument("--json", action="store_true")
+    _add_data_flags(parser, required=False)
+
+
+def _add_recommend(parser: ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN")
+    parser.add_argument("--history", metavar="ID,ID,...", help="items, oldest first; with --user, new events")
+    parser.add_argument("--user", metavar="ID", help="a user of the run's log")
+    parser.add_argument("--all-users", action="store_true", help="write every user's items to --out")
+    parser.add_argument("--out", metavar="FILE", help="a .csv, .tsv or .parquet file")
+    parser.add_argument("-k", type=int, default=10, metavar="N", help="how many items (default: %(default)s)")
+    parser.add_argument("--seen-items", choices=["remove", "keep"], help="default: as in the run's protocol")
+    parser.add_argument("--exclude", default="", metavar="ID,ID,...", help="never these items")
+    parser.add_argument("--allow", metavar="ID,ID,...", help="only these items")
+    parser.add_argument("--titles", metavar="FILE", help="a table of item ids and titles")
+    parser.add_argument("--json", action="store_true")
+
+
+def _add_export(parser: ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN")
+    parser.add_argument("--to", required=True, metavar="DIR", help="the folder that TF Serving watches")
+    parser.add_argument("-k", type=int, default=10, metavar="N", help="serving_default's number of items")
+
+
+_VERBS = {
+    "train": (_add_train, "train a model on a log, and evaluate it"),
+    "inspect": (_add_inspect, "show what is read from a log, how, and what is dropped"),
+    "evaluate": (_add_evaluate, "rank the test events of a run's log, or of another log"),
+    "recommend": (_add_recommend, "list the next items for a history or a user"),
+    "export": (_add_export, "write a SavedModel version for TF Serving"),
+}
+
+
+def make_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        "tfrec-denoise", description="Sequential recommendation that resists noisy clicks."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
+    for verb, (add_flags, summary) in _VERBS.items():
+        add_flags(verbs.add_parser(verb, help=summary, description=summary, allow_abbrev=False))
+    return parser
+
+
+def parse(parser: ArgumentParser, arguments: Sequence[str] | None) -> Namespace:
+    """The parsed flags, with those about the data that were given gathered in `data_options`."""
+    args = parser.parse_args(arguments)
+    given = {name: getattr(args, name, None) for name in DataConfig.model_fields}
+    args.data_options = {name: value for name, value in given.items() if value is not None}
+    return args

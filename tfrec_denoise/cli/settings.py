@@ -1,0 +1,23 @@
+"""Settings from a config file, `--set` and flags, each over the one before."""
+
+from argparse import Namespace
+from typing import Any
+
+from tfrec_denoise.errors import InputError
+from tfrec_denoise.files import read_yaml
+
+_FLAGS = ("model", "backbone", "preset", "epochs", "seed")
+_NOT_SETTINGS = {"log", "out", "resume", "overwrite", "distribute", "tensorboard", "progress"}
+
+
+def gather_settings(args: Namespace) -> dict[str, Any]:
+    settings = read_yaml(args.config) if args.config else {}
+    for pair in args.set:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"--set takes key=value, not {pair!r}.")
+        settings[key.strip().replace("-", "_")] = None if value == "null" else value
+    if misplaced := _NOT_SETTINGS.intersection(settings):
+        raise InputError(f"{min(misplaced)} is not a setting. See --help for the flags.")
+    flags = {name: getattr(args, name) for name in _FLAGS if getattr(args, name) is not None}
+    return settings | flags | args.data_options

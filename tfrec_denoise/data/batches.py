@@ -1,0 +1,91 @@
+"""Training examples, and their grouping into batches that hold little padding."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from tfrec_denoise.data.interactions import Interactions, offsets_of, padded, ranges
+
+Batch = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Stretches of the log. Example `i` reads events `starts[i]:stops[i]`, and predicts event `stops[i]`."""
+
+    starts: NDArray
+    stops: NDArray
+    every_position: bool = False  # whether each event that it reads also predicts its successor
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, index: NDArray) -> "Examples":
+        return Examples(self.starts[index], self.stops[index], self.every_position)
+
+    @property
+    def lengths(self) -> NDArray:
+        return self.stops - self.starts
+
+    @property
+    def targets(self) -> NDArray:
+        """The events to predict, example by example."""
+        return ranges(self.starts + 1, self.lengths) if self.every_position else self.stops
+
+
+def predicting(events: Interactions, targets: NDArray, max_length: int) -> Examples:
+    """One example for each target event."""
+    return Examples(targets - np.minimum(events.positions[targets], max_length), targets)
+
+
+def last_events(events: Interactions) -> NDArray:
+    """The last event of each user who has an earlier one."""
+    return events.offsets[1:][events.lengths >= 2] - 1
+
+
+def sampled_events(events: Interactions, per_user: int, rng: Generator) -> NDArray:
+    """Up to `per_user` of each user's events, never their first, evenly spaced from a random start."""
+    available = np.maximum(events.lengths - 1, 0)
+    taken = np.minimum(available, per_user)
+    user = np.repeat(np.arange(events.num_users), taken)
+    steps = ranges(np.zeros_like(taken), taken) + rng.random(events.num_users)[user]
+    return events.offsets[user] + 1 + (steps * available[user] / taken[user]).astype(np.int64)
+
+
+def windows(events: Interactions, max_length: int, rng: Generator) -> Examples:
+    """Stretches that predict every event but a user's first, once. Long histories are cut at random."""
+    available = np.maximum(events.lengths - 1, 0)
+    shift = np.where(available > max_length, rng.integers(max_length, size=events.num_users), 0)
+    count = -(-(available + shift) // max_length)
+    user = np.repeat(np.arange(events.num_users), count)
+    start = ranges(np.zeros_like(count), count) * max_length - shift[user]
+    first = events.offsets[user]
+    return Examples(
+        first + np.maximum(start, 0), first + np.minimum(start + max_length, available[user]), True
+    )
+
+
+def bucketed(examples: Examples, batch_size: int, rng: Generator) -> list[Examples]:
+    """Batches of examples of like length, in random order, each with about the same number of targets."""
+    order = rng.permutation(len(examples))
+    order = order[np.argsort(examples.lengths[order], kind="stable")]
+    targets = offsets_of(examples.lengths[order] if examples.every_position else np.ones(len(order), int))
+    count = -(-len(order) // batch_size)
+    cuts = np.searchsorted(targets, np.arange(1, count) * targets[-1] / count)
+    groups = [group for group in np.split(order, cuts) if len(group)]
+    return [examples[groups[index]] for index in rng.permutation(len(groups))]
+
+
+def to_batch(events: Interactions, examples: Examples, targets: NDArray | None = None) -> Batch:
+    """`history` [batch, length] and `user` [batch], and for each target its `event`, `target` and `weight`."""
+    targets = examples.targets if targets is None else targets
+    return {
+        "history": padded(events.items, examples.starts, examples.stops),
+        "user": events.users[examples.stops],
+        "event": targets,
+        "target": events.items[targets],
+        "weight": np.full(len(targets), 1 / len(targets), np.float32),
+    }

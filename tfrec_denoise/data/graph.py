@@ -1,0 +1,78 @@
+"""The user-item graph, cut into time slices."""
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from tfrec_denoise.data.interactions import Interactions, offsets_of, ranges
+
+
+def time_slices(events: Interactions, count: int) -> NDArray:
+    """Each event's slice: equal spans of time or, in a log without times, equal parts of each history."""
+    if events.times is None:
+        return events.positions * np.int64(count) // events.lengths[events.users]
+    elapsed = events.times.astype(np.float64) - events.times.min()
+    return np.minimum((elapsed * count / max(elapsed.max(), 1)).astype(np.int64), count - 1)
+
+
+class SlicedGraph:
+    """One symmetric adjacency matrix with a block for each slice.
+
+    User `u` is node `u`, and item `i` is node `num_users + i`. Node `n` in slice `t` is row `t * nodes + n`.
+    """
+
+    def __init__(self, events: Interactions, slices: int, normalize: bool = False) -> None:
+        self.slices = slices
+        self.num_users = events.num_users
+        self.nodes = events.num_users + events.num_items + 1
+        block = time_slices(events, slices) * self.nodes
+        self.user_rows = (block + events.users).astype(np.int32)
+        self.item_rows = (block + events.num_users + events.items).astype(np.int32)
+        shape = (slices * self.nodes,) * 2
+        edges = csr_array((np.ones(len(events), np.float32), (self.user_rows, self.item_rows)), shape)
+        self.adjacency = edges + edges.T
+        degrees = np.diff(self.adjacency.indptr)
+        scale = np.maximum(degrees, 1) ** -0.5 if normalize else np.ones(len(degrees))
+        self.adjacency.data = (np.repeat(scale, degrees) * scale[self.adjacency.indices]).astype(np.float32)
+
+    def hops(
+        self, nodes: NDArray, layers: int, dropout: float, rng: Generator, hidden: NDArray | None = None
+    ) -> list[csr_array]:
+        """The parts of the adjacency, first layer first, that `layers` of message passing need for `nodes`.
+
+        The last hop's rows are `nodes`, slice by slice; they come first in each earlier hop too. The first
+        hop's columns are all rows. Each hop drops its own edges, and the edges of the `hidden` events.
+        """
+        wanted = (np.arange(self.slices)[:, None] * self.nodes + nodes).ravel()
+        size = self.slices * self.nodes
+        rows, hops = wanted, []
+        for layer in reversed(range(layers)):
+            hop = self._edges_of(rows, dropout, rng, hidden)
+            if layer:
+                needed = np.zeros(size, bool)
+                needed[hop.indices] = True
+                needed[wanted] = False
+                rows = np.concatenate([wanted, np.flatnonzero(needed)])
+                renumbered = np.empty(size, np.int32)
+                renumbered[rows] = np.arange(len(rows))
+                hop = csr_array((hop.data, renumbered[hop.indices], hop.indptr), (hop.shape[0], len(rows)))
+                hop.sort_indices()
+            hops.append(hop)
+        return hops[::-1]
+
+    def _edges_of(self, rows: NDArray, dropout: float, rng: Generator, hidden: NDArray | None) -> csr_array:
+        hop = self.adjacency[rows]
+        keep = rng.random(hop.nnz, np.float32) >= dropout
+        if hidden is not None:
+            ends = np.concatenate([self.user_rows[hidden], self.item_rows[hidden]])
+            other_ends = np.roll(ends, len(hidden))
+            place = np.full(self.adjacency.shape[0], -1, np.int32)
+            place[rows] = np.arange(len(rows))
+            row, other_ends = place[ends][place[ends] >= 0], other_ends[place[ends] >= 0]
+            degrees = np.diff(hop.indptr)[row]
+            edges = ranges(hop.indptr[row], degrees)
+            keep[edges[hop.indices[edges] == np.repeat(other_ends, degrees)]] = False
+        kept = np.flatnonzero(keep)
+        starts = offsets_of(keep)[hop.indptr]
+        return csr_array((hop.data[kept] / np.float32(1 - dropout), hop.indices[kept], starts), hop.shape)

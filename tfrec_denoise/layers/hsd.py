@@ -1,0 +1,120 @@
+"""HSD's signal layers (Zhang et al., CIKM 2022), by equation number.
+
+A discriminator returns log-probabilities [batch, length, 2]: consistent first, inconsistent second.
+"""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tfrec_denoise.layers.linear import Linear
+from tfrec_denoise.layers.normalization import LayerNorm
+from tfrec_denoise.layers.randomness import dropout, uniform
+from tfrec_denoise.layers.sequences import compact, mask_of
+
+
+class IntentDiscriminator(keras.Layer):
+    """Eq. 3: does each item [batch, length, width] agree with the user's intent [batch, width]?"""
+
+    def __init__(self, dropout: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.dropout = dropout
+
+    def build(self, items_shape: tuple[int, ...]) -> None:
+        self.norm = LayerNorm()
+        self.w1 = Linear(items_shape[-1], use_bias=False)
+        self.w2 = Linear(items_shape[-1], use_bias=False)
+        self.w3 = Linear(2, use_bias=False)
+
+    def call(self, items: tf.Tensor, intent: tf.Tensor, training: bool = False) -> tf.Tensor:
+        items = dropout(self.norm(items, training=training), self.dropout, training)
+        return tf.math.log_sigmoid(self.w3(tf.tanh(self.w1(items) + self.w2(intent)[:, None])))
+
+
+def gumbel_gate(log_scores: tf.Tensor, temperature: tf.Tensor | float | None) -> tf.Tensor:
+    """Eq. 4 and 9: 1.0 where an item is inconsistent, else 0.0.
+
+    With a temperature it is a sample, whose gradient is the Gumbel-softmax's. Without, the larger score wins.
+    """
+    margin = log_scores[..., 1] - log_scores[..., 0]
+    if temperature is None:
+        return tf.cast(margin > 0, tf.float32)
+    draw = uniform(tf.shape(margin))
+    margin += tf.math.log(draw) - tf.math.log1p(-draw)  # the difference of two Gumbel draws
+    soft = tf.sigmoid(margin / temperature)
+    return tf.cast(margin > 0, tf.float32) + (soft - tf.stop_gradient(soft))
+
+
+def easiest(losses: tf.Tensor, mask: tf.Tensor, drop_share: tf.Tensor | float) -> tf.Tensor:
+    """Both curricula: `mask` [rows, n] without the `drop_share` of each row that has the highest losses."""
+    hardest_first = tf.argsort(tf.where(mask > 0, losses, -1.0), direction="DESCENDING", stable=True)
+    rank = tf.cast(tf.argsort(hardest_first), tf.float32)
+    dropped = tf.floor(drop_share * tf.reduce_sum(mask, 1, keepdims=True) + 1e-4)
+    return mask * tf.cast(rank >= dropped, tf.float32)
+
+
+def long_term_loss(
+    user: tf.Tensor, items: tf.Tensor, negative: tf.Tensor, lengths: tf.Tensor, drop_share: tf.Tensor | float
+) -> tf.Tensor:
+    """Eq. 5, summed over positions: [batch]. The user's vector pulls their items and pushes a negative."""
+    margin = tf.linalg.matvec(items, user) - tf.reduce_sum(user * negative, 1, keepdims=True)
+    losses = tf.nn.softplus(-margin)
+    return tf.reduce_sum(losses * easiest(losses, mask_of(items, lengths), drop_share), 1)
+
+
+class ContextAutoencoder(keras.Layer):
+    """Eq. 6: one Bi-LSTM encodes the sequence, and the same one decodes it."""
+
+    def __init__(self, dropout: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.dropout = dropout
+
+    def build(self, items_shape: tuple[int, ...]) -> None:
+        options = {"return_sequences": True, "use_cudnn": False, "recurrent_initializer": "glorot_uniform"}
+        self.forwards = keras.layers.LSTM(items_shape[-1], **options)
+        self.backwards = keras.layers.LSTM(items_shape[-1], **options)
+
+    def call(self, items: tf.Tensor, lengths: tf.Tensor, training: bool = False) -> tf.Tensor:
+        encoded = self._both_ways(dropout(items, self.dropout, training), lengths)
+        return self._both_ways(encoded, lengths)
+
+    def _both_ways(self, x: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+        # Each row is reversed within its own length, so that neither direction starts in the padding.
+        backwards = self.backwards(tf.reverse_sequence(x, lengths, seq_axis=1))
+        return self.forwards(x) + tf.reverse_sequence(backwards, lengths, seq_axis=1)
+
+
+def reconstruction_loss(items: tf.Tensor, decoded: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+    """Eq. 7, summed over dimensions: [batch]."""
+    errors = tf.reduce_sum(tf.math.squared_difference(decoded, items), 2)
+    return tf.reduce_sum(errors * mask_of(items, lengths), 1) / tf.cast(lengths, tf.float32)
+
+
+class ContextDiscriminator(keras.Layer):
+    """Eq. 8: one 2×1 filter, shared by all positions, compares each item with its reconstruction."""
+
+    def __init__(self, dropout: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.dropout = dropout
+
+    def build(self, items_shape: tuple[int, ...]) -> None:
+        self.filter = self.add_weight((2,), "glorot_uniform", name="filter")
+        self.bias = self.add_weight((), "zeros", name="bias")
+        self.w4 = Linear(2, use_bias=False)
+
+    def call(self, items: tf.Tensor, decoded: tf.Tensor, training: bool = False) -> tf.Tensor:
+        contrast = tf.nn.relu(self.filter[0] * items + self.filter[1] * decoded + self.bias)
+        return tf.math.log_sigmoid(self.w4(dropout(contrast, self.dropout, training)))
+
+
+def drop_noise(items: tf.Tensor, lengths: tf.Tensor, noise: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Eq. 10: the subsequence without the items whose `noise` [batch, length] is 1.0, and its lengths.
+
+    A history that is all noise keeps its most recent item.
+    """
+    keep = (1 - noise) * mask_of(items, lengths)
+    emptied = tf.cast(tf.reduce_max(keep, 1, keepdims=True) < 0.5, tf.float32)
+    keep += emptied * tf.one_hot(lengths - 1, tf.shape(items)[1])
+    kept = keep > 0.5
+    return compact(items * keep[..., None], kept), tf.math.count_nonzero(kept, 1, dtype=tf.int32)

@@ -1,0 +1,31 @@
+"""A fully connected layer."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+
+class Linear(keras.Layer):
+    """`x W + b` over the last axis.
+
+    Unlike `Dense`, it folds the leading axes into one, which makes the gradient of W a single product.
+    """
+
+    def __init__(self, units: int, use_bias: bool = True, stddev: float | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.units = units
+        self.use_bias = use_bias
+        self.stddev = stddev
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        initializer = keras.initializers.RandomNormal(stddev=self.stddev) if self.stddev else "glorot_uniform"
+        self.kernel = self.add_weight((input_shape[-1], self.units), initializer, name="kernel")
+        if self.use_bias:
+            self.bias = self.add_weight((self.units,), "zeros", name="bias")
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        y = tf.matmul(tf.reshape(x, [-1, self.kernel.shape[0]]), self.kernel)
+        if self.use_bias:
+            y = tf.nn.bias_add(y, self.bias)
+        return tf.reshape(y, [*tf.unstack(tf.shape(x))[:-1], self.units])

@@ -1,0 +1,38 @@
+"""Layer normalisation."""
+
+from collections.abc import Callable
+
+import keras
+import tensorflow as tf
+
+_EPSILON = 1e-12  # both papers' code; S²HyRec's heavy L2 leaves vectors too small for a larger one
+
+
+def _standardize(x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    centred = x - tf.reduce_mean(x, -1, keepdims=True)
+    scale = tf.math.rsqrt(tf.reduce_mean(tf.square(centred), -1, keepdims=True) + _EPSILON)
+    return centred * scale, scale
+
+
+@tf.custom_gradient
+def _standardize_for_training(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+    """The same, with the gradient in closed form: half the passes that automatic differentiation makes."""
+    y, scale = _standardize(x)
+
+    def gradient(upstream: tf.Tensor) -> tf.Tensor:
+        along_y = tf.reduce_mean(upstream * y, -1, keepdims=True)
+        return (upstream - tf.reduce_mean(upstream, -1, keepdims=True) - y * along_y) * scale
+
+    return y, gradient
+
+
+class LayerNorm(keras.Layer):
+    """Zero mean and unit variance over the last axis, then a learnt gain and bias."""
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        self.gain = self.add_weight(input_shape[-1:], "ones", name="gain")
+        self.bias = self.add_weight(input_shape[-1:], "zeros", name="bias")
+
+    def call(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
+        y = _standardize_for_training(x) if training else _standardize(x)[0]
+        return tf.nn.bias_add(y * self.gain, self.bias)

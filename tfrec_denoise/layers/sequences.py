@@ -1,0 +1,56 @@
+"""Operations on padded sequences [batch, length, ...]."""
+
+import tensorflow as tf
+
+MASKED = -1e9  # added to a logit to remove it from a softmax
+
+
+def lengths_of(history: tf.Tensor) -> tf.Tensor:
+    """The number of items in each row of item numbers. An empty row is read as one padding item."""
+    return tf.maximum(tf.math.count_nonzero(history, axis=1, dtype=tf.int32), 1)
+
+
+def mask_of(x: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+    """[batch, length]: 1.0 at each real position, 0.0 at padding."""
+    return tf.sequence_mask(lengths, tf.shape(x)[1], tf.float32)
+
+
+def last(x: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+    """Each row's most recent element."""
+    return tf.gather(x, lengths - 1, batch_dims=1)
+
+
+def weighted_sum(x: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """[batch, length, width] and [batch, length] -> [batch, width]."""
+    return tf.squeeze(tf.matmul(weights[:, None], x), 1)
+
+
+def mean(x: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+    """[batch, width]: the mean over each row's real positions."""
+    return weighted_sum(x, mask_of(x, lengths) / tf.cast(lengths, tf.float32)[:, None])
+
+
+def compact(x: tf.Tensor, keep: tf.Tensor) -> tf.Tensor:
+    """Move the elements where `keep` [batch, length] holds to the front, in order. Zeros follow them."""
+    source = tf.where(keep)
+    column = tf.gather_nd(tf.cumsum(tf.cast(keep, tf.int64), axis=1, exclusive=True), source)
+    moved = tf.scatter_nd(tf.stack([source[:, 0], column], 1), tf.gather_nd(x, source), tf.shape(x, tf.int64))
+    return tf.ensure_shape(moved, x.shape)
+
+
+def most_recent(x: tf.Tensor, lengths: tf.Tensor, limit: int) -> tf.Tensor:
+    """The last `limit` real elements of each row, at the front of a tensor no longer than it needs to be."""
+    size = tf.minimum(tf.reduce_max(lengths), limit)
+    return tf.gather(x, tf.maximum(lengths - limit, 0)[:, None] + tf.range(size), batch_dims=1)
+
+
+def cells(columns: tf.Tensor) -> tf.Tensor:
+    """[batch, n] column numbers -> [batch, n, 2] (row, column) indices, for a scatter."""
+    rows = tf.broadcast_to(tf.range(tf.shape(columns)[0])[:, None], tf.shape(columns))
+    return tf.stack([rows, columns], 2)
+
+
+def without(scores: tf.Tensor, items: tf.Tensor) -> tf.Tensor:
+    """`scores` [batch, items + 1] with minus infinity at each row's `items` and at the padding."""
+    items = tf.pad(items, [[0, 0], [1, 0]])
+    return tf.tensor_scatter_nd_update(scores, cells(items), tf.fill(tf.shape(items), float("-inf")))

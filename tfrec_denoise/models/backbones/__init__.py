@@ -1,0 +1,1 @@
+"""Sequence encoders, usable alone or behind HSD."""

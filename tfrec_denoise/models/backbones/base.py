@@ -1,0 +1,74 @@
+"""The interface of a backbone: item vectors in, one query vector out."""
+
+from typing import Any, ClassVar, Literal
+
+import keras
+import numpy as np
+import tensorflow as tf
+from pydantic import PositiveInt
+
+from tfrec_denoise.config import Share
+from tfrec_denoise.data.split import TRAIN, Split
+from tfrec_denoise.models.config import ModelConfig
+
+_TARGETS_PER_STEP = 2048
+
+
+class BackboneConfig(ModelConfig):
+    dropout: Share = 0.3
+    examples: Literal["every", "last"] = "every"  # learn from every event, or only each user's last
+    prefixes: PositiveInt = 8  # each user's targets in an epoch, for a backbone that reads both ways
+
+    # HSD's paper, section 3.1, and its released code, which trains the plain backbones with BPR.
+    paper: ClassVar[dict[str, Any]] = {
+        "width": 100,
+        "examples": "last",
+        "loss": "bpr",
+        "pool_size": 0,
+        "learning_rate": 1e-3,
+        "clip_norm": 5.0,
+        "epochs": 300,
+        "monitor": "HR@20",
+        "max_monitored": 100_000,
+    }
+
+    def rules(self, split: Split) -> dict[str, Any]:
+        lengths = split.up_to(TRAIN).lengths
+        targets_per_example = np.clip(lengths[lengths > 1] - 1, 1, self.max_length).mean()
+        batch_size = 2 ** round(np.log2(_TARGETS_PER_STEP / targets_per_example))
+        return super().rules(split) | {"batch_size": batch_size}
+
+
+class Backbone(keras.Layer):
+    """Encodes a sequence of item vectors. Padding follows each row's `lengths`, and must not matter."""
+
+    config_class: ClassVar[type[BackboneConfig]] = BackboneConfig
+    reads_user: ClassVar[bool] = False
+
+    def __init__(self, config: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.config = config
+
+    @property
+    def standalone(self) -> type | None:
+        """The model that trains this backbone without HSD, if that is not `SequenceModel`."""
+        return None
+
+    def call(
+        self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False
+    ) -> tf.Tensor:
+        """items [batch, length, width] -> [batch, width]. `user` is [batch, width] if `reads_user`."""
+        raise NotImplementedError
+
+
+class CausalBackbone(Backbone):
+    """A backbone that never looks ahead, and so learns from every position in one pass."""
+
+    def every_position(self, items: tf.Tensor, training: bool = False) -> tf.Tensor:
+        """[batch, length, width]: at each position, the query for the history that ends there."""
+        raise NotImplementedError
+
+    def call(
+        self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False
+    ) -> tf.Tensor:
+        return tf.gather(self.every_position(items, training), lengths - 1, batch_dims=1)

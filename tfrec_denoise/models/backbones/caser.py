@@ -1,0 +1,48 @@
+"""Caser (Tang and Wang, WSDM 2018)."""
+
+import tensorflow as tf
+from pydantic import PositiveInt
+
+from tfrec_denoise.config import Share
+from tfrec_denoise.layers.linear import Linear
+from tfrec_denoise.layers.randomness import dropout
+from tfrec_denoise.models.backbones.base import Backbone, BackboneConfig
+
+
+class CaserConfig(BackboneConfig):
+    max_length: PositiveInt = 5
+    dropout: Share = 0.4
+    horizontal_filters: PositiveInt = 16  # of each height
+    vertical_filters: PositiveInt = 8
+
+
+class Caser(Backbone):
+    """Convolutions over the last few items, read as an image, joined with the user's vector."""
+
+    config_class = CaserConfig
+    reads_user = True
+
+    def build(self, items_shape: tuple[int, ...]) -> None:
+        config = self.config
+        self.horizontal = [Linear(config.horizontal_filters) for _ in range(config.max_length)]
+        self.vertical = Linear(config.vertical_filters)
+        self.summarize = Linear(config.width)
+        self.project = Linear(config.width)
+
+    def call(
+        self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False
+    ) -> tf.Tensor:
+        size, width = self.config.max_length, self.config.width
+        # The most recent item is always the bottom row, with blank rows above a short history.
+        source = lengths[:, None] - size + tf.range(size)
+        image = (
+            tf.gather(items, tf.maximum(source, 0), batch_dims=1)
+            * tf.cast(source >= 0, tf.float32)[..., None]
+        )
+        vertical = self.vertical(tf.transpose(image, [0, 2, 1]))
+        features = [tf.reshape(vertical, [-1, width * self.config.vertical_filters])]
+        for height, filters in enumerate(self.horizontal, 1):
+            patches = tf.concat([image[:, top : size - height + 1 + top] for top in range(height)], 2)
+            features.append(tf.reduce_max(tf.nn.relu(filters(patches)), 1))
+        summary = tf.nn.relu(self.summarize(dropout(tf.concat(features, 1), self.config.dropout, training)))
+        return tf.nn.relu(self.project(tf.concat([summary, user], 1)))

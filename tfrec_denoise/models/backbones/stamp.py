@@ -1,0 +1,38 @@
+"""STAMP (Liu et al., KDD 2018)."""
+
+from typing import Any, ClassVar
+
+import tensorflow as tf
+
+from tfrec_denoise.layers.linear import Linear
+from tfrec_denoise.layers.randomness import dropout
+from tfrec_denoise.layers.sequences import last, mask_of, mean, weighted_sum
+from tfrec_denoise.models.backbones.base import Backbone, BackboneConfig
+
+
+class STAMPConfig(BackboneConfig):
+    paper: ClassVar[dict[str, Any]] = {"dropout": 0.0}
+
+
+class STAMP(Backbone):
+    """The product of a general interest, found by attention, and the last click."""
+
+    config_class = STAMPConfig
+
+    def build(self, items_shape: tuple[int, ...]) -> None:
+        width = self.config.width
+        self.from_item = Linear(width)
+        self.from_context = Linear(width, use_bias=False)
+        self.to_weight = Linear(1, use_bias=False)
+        self.general = Linear(width)
+        self.current = Linear(width)
+
+    def call(
+        self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False
+    ) -> tf.Tensor:
+        items = dropout(items, self.config.dropout, training)
+        latest, average = last(items, lengths), mean(items, lengths)
+        context = self.from_context(tf.concat([latest, average], 1))
+        weights = self.to_weight(tf.sigmoid(self.from_item(items) + context[:, None]))
+        interest = weighted_sum(items, weights[..., 0] * mask_of(items, lengths)) + average
+        return tf.tanh(self.general(interest)) * tf.tanh(self.current(latest))

@@ -1,0 +1,58 @@
+"""What SASRec and BERT4Rec share."""
+
+from typing import Any, ClassVar, Self
+
+import tensorflow as tf
+from pydantic import PositiveInt, model_validator
+
+from tfrec_denoise.config import Share
+from tfrec_denoise.layers.attention import padding_bias
+from tfrec_denoise.layers.sequences import last
+from tfrec_denoise.layers.transformer import PositionalInput, TransformerBlock
+from tfrec_denoise.models.backbones.base import Backbone, BackboneConfig
+
+
+class TransformerConfig(BackboneConfig):
+    layers: PositiveInt = 2
+    heads: PositiveInt = 2
+    inner_size: PositiveInt = 128
+    attention_dropout: Share = 0.2
+
+    paper: ClassVar[dict[str, Any]] = {"inner_size": 100, "dropout": 0.5, "attention_dropout": 0.5}
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"heads={self.heads} must divide width={self.width}")
+        return self
+
+
+class Transformer(Backbone):
+    """An encoder read at the last position, so that its last block computes that position alone."""
+
+    config_class: ClassVar[type[BackboneConfig]] = TransformerConfig
+
+    def build(self, items_shape: tuple[int, ...]) -> None:
+        config = self.config
+        self.positional = PositionalInput(config.max_length, config.dropout)
+        self.blocks = [
+            TransformerBlock(config.heads, config.inner_size, config.dropout, config.attention_dropout)
+            for _ in range(config.layers)
+        ]
+
+    def encode(self, items: tf.Tensor, bias: tf.Tensor, blocks: list, training: bool) -> tf.Tensor:
+        x = self.positional(items, training=training)
+        for block in blocks:
+            x = block(x, x, bias, training=training)
+        return x
+
+    def attention_bias(self, items: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+        return padding_bias(items, lengths)
+
+    def call(
+        self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False
+    ) -> tf.Tensor:
+        x = self.encode(items, self.attention_bias(items, lengths), self.blocks[:-1], training)
+        return self.blocks[-1](last(x, lengths)[:, None], x, padding_bias(x, lengths), training=training)[
+            :, 0
+        ]

@@ -1,0 +1,15 @@
+"""The same items for everyone."""
+
+import tensorflow as tf
+
+from tfrec_denoise.models.base import Recommender
+
+
+class Popularity(Recommender):
+    """Scores each item by its number of training events."""
+
+    def item_matrix(self) -> tf.Tensor:
+        return self.item_counts.value[:, None]
+
+    def call(self, history: tf.Tensor, user: tf.Tensor) -> tf.Tensor:
+        return tf.ones([tf.shape(history)[0], 1])

@@ -1,0 +1,87 @@
+"""The settings that every model shares. Field defaults are the `best` preset."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from tfrec_denoise.config import Config, Share
+from tfrec_denoise.data.split import Method, Split
+
+Metric = Literal["HR@5", "HR@10", "HR@20", "NDCG@5", "NDCG@10", "NDCG@20", "MRR@5", "MRR@10", "MRR@20"]
+
+
+class Protocol(Config):
+    """How events are held out and ranked."""
+
+    split: Method = "leave-one-out"
+    held_out_share: Annotated[float, Field(gt=0, lt=0.5)] = 0.1  # of a time split, for each held-out part
+    candidates: Literal["all", "sampled"] = "all"
+    sampled_negatives: PositiveInt = 999
+    seen_items: Literal["remove", "keep"] = "remove"
+    max_evaluated: PositiveInt = 100_000  # beyond this many targets, a fixed sample stands for them
+
+    @property
+    def served_seen_items(self) -> str:
+        """What recommendations do with seen items unless told otherwise: what evaluation did."""
+        return "remove" if self.candidates == "sampled" else self.seen_items
+
+
+class ModelConfig(Protocol):
+    """A model, how it is trained, and its protocol."""
+
+    model: str
+    preset: Literal["best", "paper"] = "best"
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    width: PositiveInt = 64
+    max_length: PositiveInt = 50
+
+    loss: Literal["softmax", "bpr", "hinge", "retrieval"] = "softmax"
+    pool_size: NonNegativeInt = 2048  # negatives that a batch shares; 0 for every item
+    negatives: PositiveInt = 1  # for each target of a pairwise loss
+    mask_seen: bool = True  # where seen items are removed, the softmax leaves them out too
+    batch_size: PositiveInt = 256
+    learning_rate: PositiveFloat = 2e-3
+    rate_decay: Annotated[float, Field(gt=0, le=1)] = 1.0  # for each epoch
+    l2: NonNegativeFloat = 0.0
+    clip_norm: PositiveFloat | None = None
+    averaging: Share = 0.8  # the decay of a running average of each epoch's weights; 0 for none
+
+    epochs: PositiveInt = 200
+    patience: PositiveInt = 5
+    monitor: Metric = "NDCG@10"
+    max_monitored: PositiveInt = 10_000  # validation targets ranked after each epoch
+    refit_for_test: bool = True  # train on with the validation events before testing
+    refit_for_serving: bool = True  # then train on with all events, for weights that are never evaluated
+    refit_share: NonNegativeFloat = 0.2  # the length of each refit, as a share of the best epoch's number
+
+    paper: ClassVar[dict[str, Any]] = {
+        "seen_items": "keep",
+        "mask_seen": False,
+        "averaging": 0.0,
+        "patience": 10,
+        "refit_for_test": False,
+        "refit_for_serving": False,
+    }
+
+    @property
+    def title(self) -> str:
+        return self.model
+
+    @classmethod
+    def with_preset(cls, **settings: Any) -> Self:
+        """The given settings over those of their preset. Each class's `paper` adds to its parents'."""
+        preset: dict[str, Any] = {}
+        if settings.get("preset") == "paper":
+            for ancestor in reversed(cls.__mro__):
+                preset |= vars(ancestor).get("paper", {})
+        return cls(**(preset | settings))
+
+    def rules(self, split: Split) -> dict[str, Any]:
+        """The `best` settings that follow from the data's statistics."""
+        return {"seen_items": "keep" if split.repeat_share > 0.2 else "remove"}
+
+    def adapted(self, split: Split) -> Self:
+        """This config, with `rules` deciding what neither the user nor the preset has set."""
+        if self.preset == "paper":
+            return self
+        return type(self)(**(self.rules(split) | self.model_dump(exclude_unset=True)))

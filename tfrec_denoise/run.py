@@ -1,0 +1,124 @@
+"""A trained model with its data and its figures."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from tfrec_denoise import storage
+from tfrec_denoise.data import Log, load_log
+from tfrec_denoise.data.split import TEST
+from tfrec_denoise.tables import output_path, write_table
+
+if TYPE_CHECKING:
+    from tfrec_denoise.evaluation.results import Evaluation
+    from tfrec_denoise.models.base import Recommender
+    from tfrec_denoise.models.config import ModelConfig
+    from tfrec_denoise.serving.recommendations import Recommendations
+
+
+class Run:
+    """What `fit` and `load` return. TensorFlow starts when a method first needs the model."""
+
+    def __init__(self, record: storage.Record) -> None:
+        self.record = record
+
+    @property
+    def log(self) -> Log:
+        return self.record.log
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """What `metrics.json` holds."""
+        return self.record.metrics
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """One row an epoch."""
+        return pd.json_normalize(self.record.history)
+
+    @cached_property
+    def config(self) -> "ModelConfig":
+        from tfrec_denoise.models.factory import make_config
+
+        return make_config(**self.record.settings)
+
+    @cached_property
+    def model(self) -> "Recommender":
+        """The Keras model that is served: the refit on all events, if the run has one."""
+        return self._with_weights("all") if "all" in self.record.weights else self.evaluated_model
+
+    @cached_property
+    def evaluated_model(self) -> "Recommender":
+        """The Keras model behind the test figures. It never saw a test event."""
+        return self._with_weights("train+valid" if "train+valid" in self.record.weights else "train")
+
+    def evaluate(self, log: Log | pd.DataFrame | str | Path | None = None, **options: Any) -> "Evaluation":
+        """Rank the test events of the run's log, or of another log, which is split the same way."""
+        from tfrec_denoise.evaluation.ranking import Cases, Ranker
+        from tfrec_denoise.evaluation.results import Evaluation, cases_in_another_log
+
+        if log is None:
+            log, cases = self.log, Cases.of(self.record.split, TEST, self.config)
+        else:
+            log = log if isinstance(log, Log) else load_log(log, **options)
+            cases = cases_in_another_log(log, self.log, self.config)
+        return Evaluation(self.config, log, cases, Ranker(self.evaluated_model)(cases))
+
+    def recommend(
+        self, history: Iterable[Any] | None = None, user: Any = None, **options: Any
+    ) -> pd.DataFrame:
+        """The best items for a history (oldest first), a known user, or a known user with new events.
+
+        The options are `k`, `seen_items`, `exclude`, `allow` and `titles`. The frame's `attrs` give the number
+        of `unknown_items` that were skipped, and `is_fallback` if that left only popularity to go by.
+        """
+        from tfrec_denoise.serving.recommendations import Options
+
+        return self._recommendations.for_history(history, user, Options(**options))
+
+    def recommend_users(self, users: Iterable[Any] | None = None, **options: Any) -> pd.DataFrame:
+        """The best items for each of the known `users`, or for all of them. Takes `recommend`'s options."""
+        return pd.concat(self._frames(users, options), ignore_index=True)
+
+    def write_recommendations(self, path: str | Path, **options: Any) -> None:
+        """Stream every user's recommendations to a CSV, TSV or Parquet file."""
+        write_table(output_path(path, self.log.summary.get("files", ())), self._frames(None, options))
+
+    def export(self, folder: str | Path, k: int = 10) -> Path:
+        """Write the next SavedModel version under `folder`, and return its path."""
+        from tfrec_denoise.serving.export import export
+        from tfrec_denoise.serving.recommendations import Options
+
+        return export(self.model, self.log, Path(folder), Options(k).k)
+
+    def save(self, folder: str | Path, overwrite: bool = False) -> None:
+        with storage.drafting(Path(folder), overwrite) as draft:
+            storage.write_record(self.record, draft)
+
+    @cached_property
+    def _recommendations(self) -> "Recommendations":
+        from tfrec_denoise.serving.recommendations import Recommendations
+
+        return Recommendations(self.model, self.log)
+
+    def _frames(self, users: Iterable[Any] | None, options: dict[str, Any]) -> Iterator[pd.DataFrame]:
+        from tfrec_denoise.serving.recommendations import Options
+
+        return self._recommendations.for_users(users, Options(**options))
+
+    def _with_weights(self, name: str) -> "Recommender":
+        from tfrec_denoise.models.factory import make_model
+        from tfrec_denoise.models.weights import set_weights
+
+        model = make_model(self.config, self.log.events.num_users, self.log.events.num_items)
+        with storage.reporting_damage(f"The run's weights/{name}.npz"):
+            set_weights(model, self.record.weights[name])
+        return model
+
+
+def load(folder: str | Path) -> Run:
+    """Open a run that `train` or `Run.save` wrote."""
+    return Run(storage.read_record(Path(folder)))

@@ -1,0 +1,114 @@
+"""Writing, checking and publishing a SavedModel version."""
+
+import inspect
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
+
+from tfrec_denoise.data import Log
+from tfrec_denoise.errors import InputError
+from tfrec_denoise.files import locked
+from tfrec_denoise.models.base import Recommender
+from tfrec_denoise.serving.signatures import Signatures, input_spec
+
+_SAMPLE_USERS = 4
+_SAMPLE_LENGTH = 20
+
+
+def export(model: Recommender, log: Log, folder: Path, k: int) -> Path:
+    """Add the next version to `folder`. A model server that watches it never sees a partial one."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give --to a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = _draft_of(folder.resolve())
+    with locked(draft):
+        shutil.rmtree(draft, ignore_errors=True)  # what a killed export left
+        try:
+            signatures, requests = Signatures(model, log, k), sample_requests(log, k)
+            _write(signatures, draft)
+            _write_warm_up(signatures, requests, draft)
+            _check(signatures, requests, draft)
+            versions = [int(entry.name) for entry in folder.iterdir() if entry.name.isdecimal()]
+            return draft.rename(folder / str(max(versions, default=0) + 1))
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft_of(folder: Path) -> Path:
+    """Beside the served folder or, if a rename could not come from there, inside under a name that is no version."""
+    beside = not folder.is_mount() and os.access(folder.parent, os.W_OK)
+    return (folder.parent if beside else folder) / f".{folder.name}.exporting"
+
+
+def sample_requests(log: Log, k: int) -> dict[str, Any]:
+    """A value for every input, for a few rows of unlike length. It uses items alone, and no user's history."""
+    popular = log.item_ids[np.argsort(-log.events.item_counts[1:], kind="stable")[:_SAMPLE_LENGTH]].tolist()
+    lengths = np.linspace(len(popular), 0, _SAMPLE_USERS).astype(int)
+    blank = [[""]] * _SAMPLE_USERS
+    return {
+        "history": [popular[:length] + [""] * (len(popular) - length) for length in lengths],
+        "user": [""] * _SAMPLE_USERS,
+        "k": [k] * _SAMPLE_USERS,
+        "exclude": blank,
+        "allow": blank,
+        "candidates": [popular] * _SAMPLE_USERS,
+    }
+
+
+def _inputs_of(endpoint: Any, requests: dict[str, Any]) -> dict[str, Any]:
+    return {name: requests[name] for name in inspect.signature(endpoint).parameters}
+
+
+def _write(signatures: Signatures, folder: Path) -> None:
+    archive = keras.export.ExportArchive()
+    for resource in signatures.resources:
+        archive.track(resource)
+    for name, endpoint in signatures.endpoints.items():
+        specs = [input_spec(argument) for argument in inspect.signature(endpoint).parameters]
+        archive.add_endpoint(name, endpoint, specs)
+    # The archive stores the weights that its endpoints read, and so none that only training needs.
+    archive.write_out(str(folder), verbose=False)
+
+
+def _write_warm_up(signatures: Signatures, requests: dict[str, Any], folder: Path) -> None:
+    (folder / "assets.extra").mkdir()
+    with tf.io.TFRecordWriter(str(folder / "assets.extra" / "tf_serving_warmup_requests")) as writer:
+        for name, endpoint in signatures.endpoints.items():
+            record = PredictionLog()
+            request = record.predict_log.request
+            request.model_spec.signature_name = name
+            for argument, value in _inputs_of(endpoint, requests).items():
+                request.inputs[argument].CopyFrom(tf.make_tensor_proto(value, input_spec(argument).dtype))
+            writer.write(record.SerializeToString())
+
+
+def run_in_fresh_process(requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The answers of `session_check.py`."""
+    command = [sys.executable, "-P", str(Path(__file__).with_name("session_check.py"))]
+    result = subprocess.run(command, input=json.dumps(requests), capture_output=True, text=True, check=False)
+    if result.returncode:
+        raise RuntimeError(f"The SavedModel does not run in a session:\n{result.stderr[-2000:]}")
+    return json.loads(result.stdout)
+
+
+def _check(signatures: Signatures, requests: dict[str, Any], folder: Path) -> None:
+    """Refuse an export that does not give the model's own scores."""
+    endpoints = signatures.endpoints
+    asked = [
+        {"model": str(folder), "signature": name, "inputs": _inputs_of(endpoint, requests)}
+        for name, endpoint in endpoints.items()
+    ]
+    for (name, endpoint), got in zip(endpoints.items(), run_in_fresh_process(asked), strict=True):
+        inputs = {key: tf.constant(value) for key, value in _inputs_of(endpoint, requests).items()}
+        for output, expected in endpoint(**inputs).items():
+            if expected.dtype.is_floating and not np.allclose(got[output], expected, rtol=1e-3, atol=1e-3):
+                raise RuntimeError(f"The SavedModel's signature {name} does not give the model's {output}.")

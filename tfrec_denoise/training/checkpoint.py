@@ -1,0 +1,96 @@
+"""Everything that an interrupted training needs to go on as if unbroken."""
+
+import json
+import time
+import zipfile
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tfrec_denoise.data.split import TRAIN
+from tfrec_denoise.errors import InputError
+from tfrec_denoise.files import replacing
+from tfrec_denoise.models.weights import Weights
+
+FORMAT_VERSION = 1
+_TRAINING_PER_WRITING = 10
+
+
+@dataclass
+class State:
+    """Random draws, data order, curricula and temperature all follow from the epoch and the step."""
+
+    stage: int = TRAIN  # the last part of the split that is being trained on
+    history: list[dict[str, Any]] = field(default_factory=list)  # one record for each finished epoch
+    best_epoch: int = 0
+    best_score: float = -1.0
+    weights: dict[str, Weights] = field(default_factory=dict)
+
+
+class Checkpoint:
+    """One file, replaced whole. `identity` names the settings and the data that it belongs to."""
+
+    def __init__(self, path: Path, identity: dict[str, Any], writes: bool = True) -> None:
+        self.path = path
+        self.identity = json.loads(json.dumps(identity))
+        self.writes = writes
+        self._due = 0.0
+
+    @property
+    def is_due(self) -> bool:
+        """Whether another write would keep writing under a tenth of the time."""
+        return self.writes and time.monotonic() >= self._due
+
+    def save(self, state: State) -> None:
+        started = time.monotonic()
+        progress = {f.name: getattr(state, f.name) for f in fields(state) if f.name != "weights"}
+        header = {"format_version": FORMAT_VERSION, "identity": self.identity, "progress": progress}
+        arrays: dict[str, Any] = {
+            f"{group}/{name}": value
+            for group, weights in state.weights.items()
+            for name, value in weights.items()
+        }
+        for stale in self.path.parent.glob(f".*.{self.path.name}"):
+            stale.unlink()
+        with replacing(self.path) as draft:
+            np.savez(draft, header=json.dumps(header), **arrays)
+        self._due = time.monotonic() + _TRAINING_PER_WRITING * (time.monotonic() - started)
+
+    def load(self) -> State | None:
+        if not self.path.exists():
+            return None
+        try:
+            with np.load(self.path, allow_pickle=False) as file:
+                arrays = dict(file)
+            header = json.loads(str(arrays.pop("header")))
+        except (zipfile.BadZipFile, ValueError, KeyError, EOFError) as error:
+            raise InputError(f"{self.path} is damaged ({error}). Start again with --overwrite.") from None
+        self._check(header)
+        weights: dict[str, Any] = {}
+        for key, value in arrays.items():
+            group, name = key.split("/", 1)
+            weights.setdefault(group, {})[name] = value
+        return State(**header["progress"], weights=weights)
+
+    def _check(self, header: dict[str, Any]) -> None:
+        if header["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{self.path} was written by a newer release. Upgrade tfrec-denoise to resume it."
+            )
+        check_unchanged(header["identity"], self.identity, self.path.parent)
+
+
+def check_unchanged(before: dict[str, Any], now: dict[str, Any], where: Path) -> None:
+    """Refuse to go on with work that was begun with other settings or other data."""
+    changes = [
+        "the data" if key == "split_hash" else f"{key} (was {value!r}, now {now.get(key)!r})"
+        for key, value in before.items()
+        if now.get(key) != value
+    ]
+    if changes:
+        raise InputError(
+            f"Cannot resume {where}, because this has changed: {'; '.join(changes)}. "
+            "Repeat the first command, or choose another --out."
+        )

@@ -1,0 +1,148 @@
+"""Ranking losses. Each draws the negatives that it needs, as a `pool` of items that a batch shares."""
+
+from collections.abc import Callable
+
+import numpy as np
+import tensorflow as tf
+from numpy.random import Generator
+
+from tfrec_denoise.data.batches import Batch
+from tfrec_denoise.data.interactions import Interactions
+from tfrec_denoise.data.negatives import seen_among, unseen_from_pool
+from tfrec_denoise.layers.sequences import MASKED
+from tfrec_denoise.models.base import Forward
+from tfrec_denoise.models.config import ModelConfig
+
+
+class RankingLoss:
+    def __init__(self, config: ModelConfig, events: Interactions) -> None:
+        self.config = config
+        self.events = events
+        self.pool_size = min(config.pool_size or events.num_items, events.num_items)
+
+    def negatives(self, batch: Batch, rng: Generator) -> Batch:
+        """The `pool`, and whatever else `__call__` needs."""
+        raise NotImplementedError
+
+    def __call__(self, forward: Forward, batch: Batch) -> tf.Tensor:
+        raise NotImplementedError
+
+
+def _log_partition(queries: tf.Tensor, pool: tf.Tensor, excluded: tf.Tensor) -> tf.Tensor:
+    """logsumexp over each row of `queries · poolᵀ` without the `excluded` cells.
+
+    The gradient is written out so that it makes no pass over the logits but the two matrix products.
+    """
+
+    @tf.custom_gradient
+    def log_partition(queries: tf.Tensor, pool: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        logits = tf.matmul(queries, pool, transpose_b=True)
+        logits = tf.tensor_scatter_nd_update(logits, excluded, tf.fill([tf.shape(excluded)[0]], MASKED))
+        largest = tf.reduce_max(logits, 1)
+        with tf.control_dependencies([largest]):  # the softmax may then reuse the logits' memory
+            chances = tf.nn.softmax(logits)
+
+        def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            upstream = upstream[:, None]
+            return tf.matmul(chances, pool) * upstream, tf.matmul(
+                chances, queries * upstream, transpose_a=True
+            )
+
+        return largest - tf.math.log(tf.reduce_max(chances, 1)), gradient
+
+    return log_partition(queries, pool)
+
+
+class Softmax(RankingLoss):
+    """Cross-entropy over all items (HSD's Eq. 12-14), estimated from a pool if the catalogue is larger.
+
+    Popular items join the pool more often, and each member stands for as many items as its odds say.
+    """
+
+    def __init__(self, config: ModelConfig, events: Interactions) -> None:
+        super().__init__(config, events)
+        self.whole = self.pool_size == events.num_items
+        odds = np.sqrt(events.item_counts[1:] + 1.0)
+        self.cumulative = np.cumsum(odds) / odds.sum()
+        self.log_chance = np.log(
+            -np.expm1(self.pool_size * np.log1p(-np.minimum(odds / odds.sum(), 1 - 1e-9)))
+        )
+
+    def negatives(self, batch: Batch, rng: Generator) -> Batch:
+        if self.whole:
+            pool = np.arange(1, self.pool_size + 1)
+        else:
+            pool = 1 + np.unique(np.searchsorted(self.cumulative[:-1], rng.random(self.pool_size)))
+        return {
+            "pool": pool.astype(np.int32),
+            "pool_bias": np.float32(0 if self.whole else -1) * self.log_chance[pool - 1].astype(np.float32),
+            "excluded": self._excluded(batch, pool),
+        }
+
+    def _excluded(self, batch: Batch, pool: np.ndarray) -> np.ndarray:
+        """(target, pool member) pairs that are no rivals: the target itself, and items that would be removed."""
+        if self.config.seen_items == "keep" or not self.config.mask_seen:
+            column = np.minimum(np.searchsorted(pool, batch["target"]), len(pool) - 1)
+            row = np.flatnonzero(pool[column] == batch["target"])
+            return np.stack([row, column[row]], 1).astype(np.int32)
+        row, column, event = seen_among(self.events, self.events.users[batch["event"]], pool)
+        return np.stack([row, column], 1)[event <= batch["event"][row]].astype(np.int32)
+
+    def __call__(self, forward: Forward, batch: Batch) -> tf.Tensor:
+        queries, pool = forward.queries, forward.pool
+        own = tf.reduce_sum(queries * forward.positives, 1)
+        if not self.whole:  # the bias rides in the product, as one more dimension
+            queries = tf.pad(queries, [[0, 0], [0, 1]], constant_values=1)
+            pool = tf.concat([pool, batch["pool_bias"][:, None]], 1)
+        rivals = _log_partition(queries, pool, batch["excluded"])
+        return tf.reduce_sum(forward.weights * tf.nn.softplus(rivals - own))
+
+
+class Pairwise(RankingLoss):
+    """Each target against `negatives` unseen items, fewer if the user has fewer events; a mean over pairs."""
+
+    def __init__(self, config: ModelConfig, events: Interactions) -> None:
+        super().__init__(config, events)
+        self.mean_pairs = np.minimum(events.lengths[events.lengths > 1], config.negatives).mean()
+
+    def penalty(self, margin: tf.Tensor) -> tf.Tensor:
+        raise NotImplementedError
+
+    def negatives(self, batch: Batch, rng: Generator) -> Batch:
+        users, most = self.events.users[batch["event"]], self.config.negatives
+        pool, draws, unseen = unseen_from_pool(self.events, users, most, self.pool_size, rng)
+        drawn, draws = np.unique(draws, return_inverse=True)
+        counted = unseen & (np.arange(most) < self.events.lengths[users, None])
+        # Batches hold histories of like length, so the mean is over the whole log's pairs, not the batch's.
+        return {
+            "pool": pool[drawn],
+            "draws": draws,
+            "pair_weight": (counted / self.mean_pairs).astype(np.float32),
+        }
+
+    def __call__(self, forward: Forward, batch: Batch) -> tf.Tensor:
+        own = tf.reduce_sum(forward.queries * forward.positives, 1, keepdims=True)
+        rivals = tf.linalg.matvec(tf.gather(forward.pool, batch["draws"]), forward.queries)
+        return tf.reduce_sum(
+            forward.weights * tf.reduce_sum(self.penalty(own - rivals) * batch["pair_weight"], 1)
+        )
+
+
+class Hinge(Pairwise):
+    """S²HyRec's Eq. 18."""
+
+    def penalty(self, margin: tf.Tensor) -> tf.Tensor:
+        return tf.nn.relu(1 - margin)
+
+
+class BPR(Pairwise):
+    def penalty(self, margin: tf.Tensor) -> tf.Tensor:
+        return tf.nn.softplus(-margin)
+
+
+def make_loss(config: ModelConfig, events: Interactions) -> RankingLoss:
+    if config.loss == "retrieval":
+        from tfrec_denoise.tfrs import RetrievalLoss  # importing TFRS is slow, and it may not be installed
+
+        return RetrievalLoss(config, events)
+    return {"softmax": Softmax, "hinge": Hinge, "bpr": BPR}[config.loss](config, events)

@@ -1,0 +1,52 @@
+"""The figures of a finished training, beside those of the count baselines."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from tfrec_denoise.data.log import Log
+from tfrec_denoise.data.split import TEST, VALID
+from tfrec_denoise.evaluation.metrics import summarize
+from tfrec_denoise.evaluation.ranking import Cases
+from tfrec_denoise.evaluation.results import Evaluation
+from tfrec_denoise.models.config import Protocol
+from tfrec_denoise.models.factory import make_config
+from tfrec_denoise.models.weights import Weights, set_weights
+from tfrec_denoise.training.fitting import Fitting
+
+BASELINES = ("popularity",)
+
+
+def measure(fitting: Fitting, weights: dict[str, Weights], log: Log) -> dict[str, Any]:
+    """The content of `metrics.json`."""
+    config, split = fitting.config, fitting.split
+    test = Cases.of(split, TEST, config)
+    set_weights(fitting.model, weights["train"])
+    figures = {"valid": summarize(fitting.ranker(Cases.of(split, VALID, config)))}
+    if config.refit_for_test:
+        figures["test_before_refit"] = summarize(fitting.ranker(test))
+        set_weights(fitting.model, weights["train+valid"])
+    started = time.perf_counter()
+    evaluation = Evaluation(config, log, test, fitting.ranker(test))
+    evaluation_seconds = time.perf_counter() - started
+
+    epochs = [record for record in fitting.state.history if record["stage"] == "train"]
+    return evaluation.metrics | {
+        **figures,
+        "baselines": {name: _baseline(name, fitting, test) for name in BASELINES if name != config.model},
+        "best_epoch": fitting.state.best_epoch,
+        "timing": {
+            "seconds_per_step": float(np.median([record["seconds_per_step"] for record in epochs] or 0)),
+            "seconds_per_epoch": float(np.median([record["seconds"] for record in epochs] or 0)),
+            "evaluation_seconds": evaluation_seconds,
+        },
+    }
+
+
+def _baseline(name: str, beside: Fitting, test: Cases) -> dict[str, float]:
+    """A count model's test figures, from the same events and under the same protocol."""
+    shared = beside.config.model_dump(include={*Protocol.model_fields, "refit_for_test"})
+    fitting = Fitting(make_config(name, **shared, refit_for_serving=False), beside.split)
+    fitting.run()
+    return summarize(fitting.ranker(test))
