@@ -10,7 +10,10 @@ if TYPE_CHECKING:
     from tfrec_denoise.api import fit
     from tfrec_denoise.data.load import load_log
     from tfrec_denoise.run import Run, load
+    from tfrec_denoise.tuning import tune
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Run", "fit", "load", "load_log", "register_backbone"]
-__getattr__ = exports(__name__, {"api": ["fit"], "data.load": ["load_log"], "run": ["Run", "load"]})
+__all__ = ["InputError", "Run", "fit", "load", "load_log", "register_backbone", "tune"]
+__getattr__ = exports(
+    __name__, {"api": ["fit"], "data.load": ["load_log"], "run": ["Run", "load"], "tuning": ["tune"]}
+)

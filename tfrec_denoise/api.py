@@ -89,14 +89,14 @@ def fit(
     log, settings = read(log, settings | ({"model": model} if model else {}))
     registry.find(settings["model"])
 
-    from tfrec_denoise.training.checkpoint import Checkpoint, check_unchanged
+    from tfrec_denoise.training.checkpoint import Checkpoint, check_unchanged, identity_of
     from tfrec_denoise.training.distribution import is_chief, make_strategy
     from tfrec_denoise.training.fitting import Fitting
     from tfrec_denoise.training.tensorboard import epoch_writer
 
     strategy = make_strategy(distribute)
     config, split = configure(log, settings)
-    identity = config.model_dump(mode="json") | {"split_hash": split.digest}
+    identity = identity_of(config, split)
     if (
         folder
         and resume
@@ -129,4 +129,5 @@ def finish(fitting: "Fitting", log: Log) -> Run:
 
     weights = fitting.run()
     settings, metrics = fitting.config.model_dump(mode="json"), measure(fitting, weights, log)
-    return Run(storage.Record(settings, log, fitting.split, weights, fitting.state.history, metrics))
+    split = Split(log.events, fitting.split.parts)  # without the graphs and counts that training derived
+    return Run(storage.Record(settings, log, split, weights, fitting.state.history, metrics))

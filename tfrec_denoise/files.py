@@ -40,7 +40,7 @@ def locked(path: Path) -> Iterator[None]:
     """Be the only process that writes to `path`. The lock goes with the process, however that ends."""
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(path.with_name(f".{path.name}.lock")).acquire(blocking=False)
+        lock = FileLock(path.with_name(f".{path.name.lstrip('.')}.lock")).acquire(blocking=False)
     except Timeout:
         raise InputError(
             f"Another process is writing to {path}. Wait for it, or choose another folder."
@@ -56,6 +56,11 @@ def write_json(path: Path, content: Any, indent: int | None = 2) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
+
+
+def write_yaml(path: Path, content: dict[str, Any]) -> None:
+    with replacing(path) as draft:
+        draft.write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")
 
 
 def read_yaml(path: str | Path) -> dict[str, Any]:

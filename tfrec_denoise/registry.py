@@ -17,6 +17,7 @@ MODELS: dict[str, str | type] = {
     "s2hyrec": "s2hyrec:S2HyRec",
     "hsd": "hsd:HSD",
     "popularity": "baselines.popularity:Popularity",
+    "transitions": "baselines.transitions:Transitions",
 }
 
 

@@ -5,17 +5,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from tfrec_denoise import storage
-from tfrec_denoise.data import Log, load_log
+from tfrec_denoise import denoising, storage
+from tfrec_denoise.data import Log, as_ids, load_log
 from tfrec_denoise.data.split import TEST
+from tfrec_denoise.errors import InputError
 from tfrec_denoise.tables import output_path, write_table
 
 if TYPE_CHECKING:
     from tfrec_denoise.evaluation.results import Evaluation
     from tfrec_denoise.models.base import Recommender
     from tfrec_denoise.models.config import ModelConfig
+    from tfrec_denoise.models.detector import NoiseDetector
     from tfrec_denoise.serving.recommendations import Recommendations
 
 
@@ -63,7 +66,7 @@ class Run:
         if log is None:
             log, cases = self.log, Cases.of(self.record.split, TEST, self.config)
         else:
-            log = log if isinstance(log, Log) else load_log(log, **options)
+            log = log if isinstance(log, Log) else load_log(log, **self.log.k_core | options)
             cases = cases_in_another_log(log, self.log, self.config)
         return Evaluation(self.config, log, cases, Ranker(self.evaluated_model)(cases))
 
@@ -87,6 +90,35 @@ class Run:
         """Stream every user's recommendations to a CSV, TSV or Parquet file."""
         write_table(output_path(path, self.log.summary.get("files", ())), self._frames(None, options))
 
+    def denoise(
+        self, log: pd.DataFrame | str | Path | None = None, threshold: float = 0.5, **options: Any
+    ) -> denoising.Denoised:
+        """Score every row of the run's log, or of another, and flag those with a chance above `threshold`."""
+        if not 0 <= threshold <= 1:
+            raise InputError(f"The threshold is a chance, between 0 and 1, not {threshold}.")
+        if log is None and options.keys() - {"data_dir"}:
+            raise InputError(
+                "The run holds its own log. The data options describe another, so name that too."
+            )
+        other, rows = (
+            denoising.own_rows(self.log) if log is None else denoising.other_rows(log, options, self.log)
+        )
+        if denoising.stands_alone(other, self.log) and not denoising.same_log(other, self.log):
+            chances = self._new_detector(other).chances_of_log(other.events)
+        else:
+            chances = denoising.chances_by(self._detector, self.log, other)
+        return denoising.Denoised(rows, np.where(rows.event >= 0, chances[rows.event], np.nan), threshold)
+
+    def noise_scores(self, history: Iterable[Any], user: Any = None) -> pd.DataFrame:
+        """The chance that each item of one whole history is noise. Name its user if they are in the log."""
+        from tfrec_denoise.serving.recommendations import numbers_of
+
+        history = history if isinstance(history, str) else list(history)
+        items = numbers_of(history, self.log.item_ids) + 1
+        users = numbers_of(["" if user is None else user], self.log.user_ids)
+        chances = self._detector(items[None], users).numpy()[0]
+        return pd.DataFrame({"item_id": as_ids(history), "noise_score": np.where(items > 0, chances, np.nan)})
+
     def export(self, folder: str | Path, k: int = 10) -> Path:
         """Write the next SavedModel version under `folder`, and return its path."""
         from tfrec_denoise.serving.export import export
@@ -103,6 +135,21 @@ class Run:
         from tfrec_denoise.serving.recommendations import Recommendations
 
         return Recommendations(self.model, self.log)
+
+    @cached_property
+    def _detector(self) -> "NoiseDetector":
+        """The model's own if it has one, else one that is fitted now."""
+        own = getattr(self.model, "detector", None)
+        return self._new_detector(self.log) if own is None else own
+
+    def _new_detector(self, log: Log) -> "NoiseDetector":
+        from tfrec_denoise.models.detector import NoiseDetector
+        from tfrec_denoise.models.weights import set_weights
+        from tfrec_denoise.training.detection import fit_detector
+
+        detector = NoiseDetector(log.events.num_items)
+        set_weights(detector, fit_detector(log.events, self.config.seed))
+        return detector
 
     def _frames(self, users: Iterable[Any] | None, options: dict[str, Any]) -> Iterator[pd.DataFrame]:
         from tfrec_denoise.serving.recommendations import Options

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import yaml
 from numpy.typing import NDArray
 
 from tfrec_denoise import __version__
@@ -19,7 +18,15 @@ from tfrec_denoise.data import DataConfig, Log
 from tfrec_denoise.data.interactions import Interactions
 from tfrec_denoise.data.split import Split
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.files import hidden_sibling, locked, read_json, read_yaml, replacing, write_json
+from tfrec_denoise.files import (
+    hidden_sibling,
+    locked,
+    read_json,
+    read_yaml,
+    replacing,
+    write_json,
+    write_yaml,
+)
 
 FORMAT_VERSION = 1
 CHECKPOINT = "checkpoint.npz"
@@ -97,8 +104,7 @@ def write_record(record: Record, folder: Path) -> None:
     write_json(folder / "ids.json", {"users": log.user_ids.tolist(), "items": log.item_ids.tolist()}, None)
     write_json(folder / "history.json", record.history)
     write_json(folder / "metrics.json", record.metrics)
-    with replacing(folder / "config.yaml") as draft:
-        draft.write_text(yaml.safe_dump(record.settings, sort_keys=False), encoding="utf-8")
+    write_yaml(folder / "config.yaml", record.settings)
     libraries = {name: version(name) for name in ("keras", "numpy", "pandas", "scipy", "tensorflow")}
     about = {
         "format_version": FORMAT_VERSION,

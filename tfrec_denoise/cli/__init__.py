@@ -15,7 +15,7 @@ _BAD_INPUT, _INTERRUPTED = 2, 130
 def main(arguments: Sequence[str] | None = None) -> int:
     args = parse(make_parser(), arguments)
     logger, handler = logging.getLogger("tfrec_denoise"), logging.StreamHandler()
-    logger.handlers, logger.propagate = [handler], False
+    logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
         importlib.import_module(f"{__name__}.{args.verb}").run(args)
@@ -29,6 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         hint = " To go on, repeat the command with --resume and its --out." if args.verb == "train" else ""
         print(f"\nInterrupted.{hint}", file=sys.stderr)
         return _INTERRUPTED
+    finally:
+        logger.removeHandler(handler)
     return 0
 
 

@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 def run(args: Namespace) -> None:
     trained, other = load(args.run), None
     if args.dataset:
-        other = load_log(args.dataset, **args.data_options)
+        other = load_log(args.dataset, **trained.log.k_core | args.data_options)
         logger.info(describe(other))
     elif args.data_options.keys() - {"data_dir"}:
         raise InputError("The run holds its own log. The data flags describe another, so add --dataset.")

@@ -72,6 +72,30 @@ def _add_recommend(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true")
 
 
+def _add_denoise(parser: ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN")
+    parser.add_argument(
+        "--out", required=True, metavar="FILE", help="every row's score: .csv, .tsv or .parquet"
+    )
+    parser.add_argument("--cleaned", metavar="FILE", help="also write the log without the flagged rows")
+    parser.add_argument(
+        "--threshold", type=float, default=0.5, help="flag a higher chance (default: %(default)s)"
+    )
+    _add_data_flags(parser, required=False)
+
+
+def _add_tune(parser: ArgumentParser) -> None:
+    _add_training_flags(parser)
+    parser.add_argument("--space", metavar="FILE", help="each setting's values or range, in YAML")
+    parser.add_argument("--tuner", choices=["grid", "random", "hyperband", "bayesian"], default="random")
+    parser.add_argument(
+        "--max-trials", type=int, metavar="N", help="default: 20, or all of a grid or Hyperband"
+    )
+    parser.add_argument(
+        "--out", required=True, metavar="DIR", help="the search's folder; use it again to resume"
+    )
+
+
 def _add_export(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN")
     parser.add_argument("--to", required=True, metavar="DIR", help="the folder that TF Serving watches")
@@ -83,6 +107,8 @@ _VERBS = {
     "inspect": (_add_inspect, "show what is read from a log, how, and what is dropped"),
     "evaluate": (_add_evaluate, "rank the test events of a run's log, or of another log"),
     "recommend": (_add_recommend, "list the next items for a history or a user"),
+    "denoise": (_add_denoise, "give each event of a log its chance of being noise"),
+    "tune": (_add_tune, "search for the best settings on validation events"),
     "export": (_add_export, "write a SavedModel version for TF Serving"),
 }
 

@@ -7,7 +7,18 @@ from tfrec_denoise.errors import InputError
 from tfrec_denoise.files import read_yaml
 
 _FLAGS = ("model", "backbone", "preset", "epochs", "seed")
-_NOT_SETTINGS = {"log", "out", "resume", "overwrite", "distribute", "tensorboard", "progress"}
+_NOT_SETTINGS = {
+    "log",
+    "out",
+    "resume",
+    "overwrite",
+    "distribute",
+    "tensorboard",
+    "progress",
+    "space",
+    "tuner",
+    "max_trials",
+}
 
 
 def gather_settings(args: Namespace) -> dict[str, Any]:

@@ -1,13 +1,16 @@
 """Every user's history in flat arrays."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 PADDING = 0
 UNKNOWN_USER = -1
+T = TypeVar("T")
 
 
 def offsets_of(lengths: NDArray) -> NDArray:
@@ -39,6 +42,7 @@ class Interactions:
     num_items: int
     times: NDArray | None = None  # int64 [events]; None when the log has order but no times
     noise_labels: NDArray | None = None  # int8 [events]: 1 noise, 0 genuine, -1 not known
+    _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -73,6 +77,13 @@ class Interactions:
         repeat = np.ones(len(self), bool)
         repeat[np.unique(pairs, return_index=True)[1]] = False
         return repeat
+
+    def derived(self, make: Callable[..., T], *arguments: Hashable) -> T:
+        """`make(self, *arguments)`, computed once, so that the trials of a search share their graphs."""
+        key = make, arguments
+        if key not in self._derived:
+            self._derived[key] = make(self, *arguments)
+        return self._derived[key]
 
     def select(self, keep: NDArray) -> "Interactions":
         """The events where the mask `keep` holds. Users and items keep their numbers."""

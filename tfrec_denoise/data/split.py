@@ -43,7 +43,13 @@ class Split:
     def digest(self) -> str:
         """A hash that two runs share only if they have the same events in the same parts."""
         digest = hashlib.sha256()
-        for array in (self.events.offsets, self.events.items, self.events.times, self.parts):
+        for array in (
+            self.events.offsets,
+            self.events.items,
+            self.events.times,
+            self.events.noise_labels,
+            self.parts,
+        ):
             if array is not None:
                 digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()

@@ -67,15 +67,8 @@ def cases_in_another_log(other: Log, known: Log, config: ModelConfig) -> Cases:
 
     An unknown item is skipped in a history, and is a miss as a target.
     """
-    item_numbers = np.concatenate([[0], known.item_ids.get_indexer(other.item_ids) + 1]).astype(np.int32)
-    if not item_numbers.any():
-        raise InputError(
-            "The log shares no item with the one that the model was trained on. Check --item-col."
-        )
+    events, users = other.numbered_as(known)
     cases = Cases.of(split_log(other, config.split, config.held_out_share), TEST, config)
     if not cases.available:
         raise InputError("The log has no test event: leave-one-out needs a user with three events.")
-    events = replace(other.events, items=item_numbers[other.events.items], num_items=known.events.num_items)
-    return replace(
-        cases, events=events, model_users=known.user_ids.get_indexer(other.user_ids).astype(np.int32)
-    )
+    return replace(cases, events=events, model_users=users)

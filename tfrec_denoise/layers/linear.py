@@ -5,6 +5,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfrec_denoise.layers.precision import matmul
+
 
 class Linear(keras.Layer):
     """`x W + b` over the last axis.
@@ -25,7 +27,7 @@ class Linear(keras.Layer):
             self.bias = self.add_weight((self.units,), "zeros", name="bias")
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
-        y = tf.matmul(tf.reshape(x, [-1, self.kernel.shape[0]]), self.kernel)
+        y = matmul(tf.reshape(x, [-1, self.kernel.shape[0]]), self.kernel)
         if self.use_bias:
             y = tf.nn.bias_add(y, self.bias)
         return tf.reshape(y, [*tf.unstack(tf.shape(x))[:-1], self.units])

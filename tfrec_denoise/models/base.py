@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 
 from tfrec_denoise.data.batches import Batch, Examples, to_batch
 from tfrec_denoise.data.interactions import PADDING, UNKNOWN_USER, Interactions, padded
+from tfrec_denoise.data.pairs import KINDS, strongest_links
 from tfrec_denoise.layers.sequences import compact, lengths_of, mean, most_recent
+from tfrec_denoise.layers.transitions import TransitionScores
 from tfrec_denoise.layers.user_vectors import UserVectors
 from tfrec_denoise.models.config import ModelConfig
 
+HISTORY_AND_USER = [tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)]
 _USERS_FOR_ESTIMATE = 4096
 
 
@@ -25,6 +28,14 @@ class Forward(NamedTuple):
     pool: tf.Tensor  # [pool, width]
     weights: tf.Tensor  # [targets]
     penalty: tf.Tensor | float = 0.0  # the model's own terms of the loss
+
+
+class Reading(NamedTuple):
+    """What a model makes of a batch of histories."""
+
+    query: tf.Tensor  # [batch, width]
+    history: tf.Tensor  # [batch, length]: the most recent items at least, with the gaps closed
+    trust: tf.Tensor  # [batch, length]: the chance that each of them is genuine
 
 
 class Recommender(keras.Model):
@@ -44,6 +55,7 @@ class Recommender(keras.Model):
         self.num_items = num_items
         self.user_counts = self.add_weight((num_users,), "zeros", trainable=False, name="user_counts")
         self.item_counts = self.add_weight((num_items + 1,), "zeros", trainable=False, name="item_counts")
+        self.transitions = TransitionScores(num_items, len(KINDS)) if config.transitions else None
 
     def build(self, history_shape: Any = None) -> None:
         """Make the weights of every sublayer."""
@@ -62,10 +74,16 @@ class Recommender(keras.Model):
 
         An empty history is scored by popularity.
         """
-        history = compact(history, history != PADDING)
-        dense = tf.matmul(self.query(history, user), self.item_matrix(), transpose_b=True)
+        query, history, trust = self.read(history, user)
+        scores = tf.matmul(query, self.item_matrix(), transpose_b=True)
+        if self.transitions is not None:
+            scores = self.transitions(scores, history, trust)
         empty = history[:, :1] == PADDING
-        return tf.cond(tf.reduce_any(empty), lambda: tf.where(empty, self.item_counts, dense), lambda: dense)
+        return tf.cond(tf.reduce_any(empty), lambda: tf.where(empty, self.item_counts, scores), lambda: scores)
+
+    def read(self, history: tf.Tensor, user: tf.Tensor) -> Reading:
+        history = compact(history, history != PADDING)
+        return Reading(self.query(history, user), history, tf.ones_like(history, tf.float32))
 
     def query(self, history: tf.Tensor, user: tf.Tensor) -> tf.Tensor:
         """`call` for a history of any length, and for a user who may have had no training event."""
@@ -77,6 +95,15 @@ class Recommender(keras.Model):
         self.events = events
         self.user_counts.assign(events.lengths)
         self.item_counts.assign(events.item_counts)
+
+    def count_transitions(self) -> None:
+        """Fill the sparse term from the observed events."""
+        self.set_transitions(self.events)
+
+    def set_transitions(self, events: Interactions, weights: NDArray | None = None) -> None:
+        if self.transitions is not None:
+            links = events.derived(strongest_links) if weights is None else strongest_links(events, weights)
+            self.transitions.set_links(*links, item_counts=events.item_counts)
 
     def examples(self, rng: Generator) -> Examples:
         """One epoch's examples."""

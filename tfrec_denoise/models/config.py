@@ -34,6 +34,7 @@ class ModelConfig(Protocol):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     width: PositiveInt = 64
     max_length: PositiveInt = 50
+    transitions: bool = True  # add transition counts to the score, weighted on validation events
 
     loss: Literal["softmax", "bpr", "hinge", "retrieval"] = "softmax"
     pool_size: NonNegativeInt = 2048  # negatives that a batch shares; 0 for every item
@@ -44,6 +45,7 @@ class ModelConfig(Protocol):
     rate_decay: Annotated[float, Field(gt=0, le=1)] = 1.0  # for each epoch
     l2: NonNegativeFloat = 0.0
     clip_norm: PositiveFloat | None = None
+    mixed_precision: bool = False  # for processors that multiply bfloat16 faster
     averaging: Share = 0.8  # the decay of a running average of each epoch's weights; 0 for none
 
     epochs: PositiveInt = 200
@@ -56,6 +58,7 @@ class ModelConfig(Protocol):
 
     paper: ClassVar[dict[str, Any]] = {
         "seen_items": "keep",
+        "transitions": False,
         "mask_seen": False,
         "averaging": 0.0,
         "patience": 10,

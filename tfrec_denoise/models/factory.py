@@ -11,6 +11,7 @@ from tfrec_denoise.models.base import Recommender
 from tfrec_denoise.models.config import ModelConfig
 from tfrec_denoise.models.hsd import HSDConfig
 from tfrec_denoise.models.sequence import SequenceModel
+from tfrec_denoise.models.supervised_hsd import SupervisedHSD
 from tfrec_denoise.registry import find
 
 
@@ -39,6 +40,7 @@ def make_model(config: ModelConfig, num_users: int, num_items: int) -> Recommend
     keras.utils.set_random_seed(config.seed)
     kind = find(config.model)
     if isinstance(config, HSDConfig):
+        kind = SupervisedHSD if config.gates == "supervised" else kind
         model = kind(config, num_users, num_items, find(config.backbone, "backbone")(config))
     elif issubclass(kind, Backbone):
         backbone = kind(config)

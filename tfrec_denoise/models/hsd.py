@@ -1,11 +1,11 @@
 """HSD: Hierarchical Item Inconsistency Signal Learning for Sequence Denoising (Zhang et al., CIKM 2022)."""
 
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import tensorflow as tf
 from numpy.random import Generator
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from tfrec_denoise.config import Share
 from tfrec_denoise.data.batches import Batch
@@ -35,13 +35,17 @@ class HSDConfig(BackboneConfig):
     """HSD's own settings. Its backbone's settings join them."""
 
     backbone: str = "sasrec"
+    gates: Literal["supervised", "paper"] = "supervised"
+    noise_threshold: Annotated[float, Field(gt=0, le=1)] = 0.5  # supervised gates drop likelier noise
+
+    # The rest belongs to the paper's gates.
     temperature: PositiveFloat = 0.5  # τ, before annealing
     curriculum_share: Share = 0.2  # M
     curriculum_epochs: PositiveInt = 10  # T
     autoencoder_dropout: Share = 0.3
     discriminator_dropout: Share = 0.2
 
-    paper: ClassVar[dict[str, Any]] = {"backbone": "bert4rec", "loss": "softmax"}
+    paper: ClassVar[dict[str, Any]] = {"backbone": "bert4rec", "gates": "paper", "loss": "softmax"}
 
     @property
     def title(self) -> str:

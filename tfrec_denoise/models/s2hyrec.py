@@ -134,7 +134,7 @@ class S2HyRec(Recommender):
 
     def observe(self, events: Interactions) -> None:
         super().observe(events)
-        self.graph = SlicedGraph(events, self.config.slices, self.config.normalize_graph)
+        self.graph = events.derived(SlicedGraph, self.config.slices, self.config.normalize_graph)
 
     def examples(self, rng: Generator) -> Examples:
         events, config = self.events, self.config

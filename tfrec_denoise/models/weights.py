@@ -1,32 +1,37 @@
 """A model's weights under names that stay the same from one process, and one release, to the next."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import keras
+import tensorflow as tf
 from numpy.typing import NDArray
 
 from tfrec_denoise.errors import InputError
 
 Weights = Mapping[str, NDArray]
+_VARIABLES = keras.Variable, tf.Variable
 
 
-def named_variables(model: keras.Layer) -> dict[str, keras.Variable]:
+def named_variables(model: keras.Layer) -> dict[str, Any]:
     """Each variable by its path of attributes. Keras's own names depend on what was built before."""
-    names: dict[int, str] = {}
+    found: dict[int, tuple[str, Any]] = {}
 
-    def visit(value: object, path: str) -> None:
-        if isinstance(value, keras.Variable):
-            names.setdefault(id(value), path)
+    def visit(value: object, path: tuple[str, ...]) -> None:
+        if isinstance(value, _VARIABLES):
+            found.setdefault(id(value), (".".join(path), value))
         elif isinstance(value, list | tuple | dict):
             for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-                visit(child, f"{path}.{key}")
+                visit(child, (*path, str(key)))
         elif isinstance(value, keras.Layer | keras.random.SeedGenerator):
             for key, child in sorted(vars(value).items()):
-                if not key.startswith("_") or isinstance(child, keras.Variable):
-                    visit(child, f"{path}.{key.lstrip('_')}")
+                if not key.startswith("_") or isinstance(child, _VARIABLES):
+                    visit(child, (*path, key.lstrip("_")))
 
-    visit(model, "")
-    return {names.get(id(variable), f".{n}")[1:]: variable for n, variable in enumerate(model.variables)}
+    visit(model, ())
+    for place, variable in enumerate(model.variables):  # those that a custom layer keeps out of sight
+        visit(variable, (str(place),))
+    return dict(found.values())
 
 
 def get_weights(model: keras.Layer) -> dict[str, NDArray]:
@@ -36,7 +41,7 @@ def get_weights(model: keras.Layer) -> dict[str, NDArray]:
 def set_weights(model: keras.Layer, weights: Weights) -> None:
     for name, variable in named_variables(model).items():
         value = weights.get(name)
-        if value is None or value.shape != variable.shape:
+        if value is None or not tf.TensorShape(variable.shape).is_compatible_with(value.shape):
             raise InputError(
                 f"The stored weights do not fit the model: {name} is missing or has another shape."
             )

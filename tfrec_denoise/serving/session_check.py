@@ -20,6 +20,11 @@ def unservable_operations(graph: Any) -> set[str]:
     return found | {"_XlaMustCompile" for _ in compiled}
 
 
+def _plain(array: Any) -> list:
+    """Lists of text and finite numbers, as the REST API needs them."""
+    return json.loads(json.dumps(array.tolist(), default=bytes.decode, allow_nan=False))
+
+
 def answer(requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
     import tensorflow as tf
 
@@ -33,9 +38,9 @@ def answer(requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
                 signature = meta_graph.signature_def[request["signature"]]
                 feeds = {signature.inputs[name].name: value for name, value in request["inputs"].items()}
                 outputs = session.run({name: info.name for name, info in signature.outputs.items()}, feeds)
-                answers.append({name: value.tolist() for name, value in outputs.items()})
+                answers.append({name: _plain(value) for name, value in outputs.items()})
     return answers
 
 
 if __name__ == "__main__":
-    json.dump(answer(json.load(sys.stdin)), sys.stdout, default=bytes.decode, allow_nan=False)
+    json.dump(answer(json.load(sys.stdin)), sys.stdout)

@@ -6,7 +6,8 @@ import tensorflow as tf
 
 from tfrec_denoise.data import Log
 from tfrec_denoise.data.interactions import PADDING, UNKNOWN_USER
-from tfrec_denoise.models.base import Recommender
+from tfrec_denoise.models.base import HISTORY_AND_USER, Recommender
+from tfrec_denoise.models.supervised_hsd import SupervisedHSD
 from tfrec_denoise.serving.top_k import NO_SCORE, only, top_k
 
 Outputs = dict[str, tf.Tensor]
@@ -30,6 +31,7 @@ class Signatures:
         self.item_numbers = _lookup(log.item_ids.tolist(), 1, PADDING)
         self.user_numbers = _lookup(log.user_ids.tolist(), 0, UNKNOWN_USER)
         self.item_ids = tf.Variable(["", *log.item_ids], trainable=False)
+        self._scores = tf.function(model.scores, HISTORY_AND_USER, autograph=False)  # traced once for all
 
     @property
     def resources(self) -> list:
@@ -37,18 +39,24 @@ class Signatures:
 
     @property
     def endpoints(self) -> dict[str, Callable[..., Outputs]]:
-        return {"serving_default": self.serving_default, "recommend": self.recommend, "score": self.score}
+        noise = {"noise": self.noise} if isinstance(self.model, SupervisedHSD) else {}
+        return {
+            "serving_default": self.serving_default,
+            "recommend": self.recommend,
+            "score": self.score,
+            **noise,
+        }
 
     def serving_default(self, history: tf.Tensor) -> Outputs:
         rows, items = tf.shape(history)[:1], self._numbers(history)
-        scores = self.model.scores(items, tf.fill(rows, UNKNOWN_USER))
+        scores = self._scores(items, tf.fill(rows, UNKNOWN_USER))
         return self._best(scores, items, tf.fill(rows, self.k), items[:, :0])
 
     def recommend(
         self, history: tf.Tensor, user: tf.Tensor, k: tf.Tensor, exclude: tf.Tensor, allow: tf.Tensor
     ) -> Outputs:
         items = self._numbers(history)
-        scores = self.model.scores(items, self.user_numbers.lookup(user))
+        scores = self._scores(items, self.user_numbers.lookup(user))
         scores = only(scores, self._numbers(allow), tf.reduce_any(allow != "", 1))
         known = tf.math.count_nonzero(items, 1, dtype=tf.int32)
         return self._best(scores, items, k, self._numbers(exclude)) | {
@@ -57,9 +65,19 @@ class Signatures:
         }
 
     def score(self, history: tf.Tensor, user: tf.Tensor, candidates: tf.Tensor) -> Outputs:
-        scores = self.model.scores(self._numbers(history), self.user_numbers.lookup(user))
+        scores = self._scores(self._numbers(history), self.user_numbers.lookup(user))
         items = self.item_numbers.lookup(candidates)
         return {"scores": tf.where(items != PADDING, tf.gather(scores, items, batch_dims=1), NO_SCORE)}
+
+    def noise(self, history: tf.Tensor, user: tf.Tensor) -> Outputs:
+        items = self.item_numbers.lookup(history)
+        chances = self.model.detector(items, self.user_numbers.lookup(user))
+        return {"noise_scores": tf.where(items != PADDING, chances, -1.0)}
+
+    def query(self, history: tf.Tensor) -> tf.Tensor:
+        """Not exported: the query vector alone, for another index."""
+        unknown = tf.fill(tf.shape(history)[:1], UNKNOWN_USER)
+        return self.model.read(self._numbers(history), unknown).query
 
     def _numbers(self, ids: tf.Tensor) -> tf.Tensor:
         """Item numbers, with one more column of padding, since a request's lists may all be empty."""

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from tfrec_denoise.data.split import TRAIN
+from tfrec_denoise.data.split import TRAIN, Split
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.files import replacing
+from tfrec_denoise.models.config import ModelConfig
 from tfrec_denoise.models.weights import Weights
 
 FORMAT_VERSION = 1
@@ -29,12 +30,17 @@ class State:
     weights: dict[str, Weights] = field(default_factory=dict)
 
 
+def identity_of(config: ModelConfig, split: Split) -> dict[str, Any]:
+    """What must stay the same for work to be resumed."""
+    return config.model_dump(mode="json") | {"split_hash": split.digest}
+
+
 class Checkpoint:
     """One file, replaced whole. `identity` names the settings and the data that it belongs to."""
 
     def __init__(self, path: Path, identity: dict[str, Any], writes: bool = True) -> None:
         self.path = path
-        self.identity = json.loads(json.dumps(identity))
+        self.identity = identity
         self.writes = writes
         self._due = 0.0
 

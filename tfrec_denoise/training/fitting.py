@@ -15,8 +15,11 @@ from tfrec_denoise.evaluation.metrics import summarize
 from tfrec_denoise.evaluation.ranking import Cases, Ranker
 from tfrec_denoise.models.config import ModelConfig
 from tfrec_denoise.models.factory import make_model
+from tfrec_denoise.models.supervised_hsd import SupervisedHSD
 from tfrec_denoise.models.weights import Weights, get_weights, named_variables, set_weights
+from tfrec_denoise.training.blending import choose_blend
 from tfrec_denoise.training.checkpoint import Checkpoint, State
+from tfrec_denoise.training.detection import fit_detector
 from tfrec_denoise.training.distribution import agreed
 from tfrec_denoise.training.trainer import Trainer
 
@@ -66,8 +69,11 @@ class Fitting:
     def search(self, epochs: int | None = None) -> None:
         """Train on the training events until validation stops improving, or `epochs` are done."""
         state, config = self.state, self.config
-        self.trainer.observe(self.split.up_to(TRAIN))
-        epochs = (epochs or config.epochs) if self.model.trainable_weights else 0
+        events = self.split.up_to(TRAIN)
+        if isinstance(self.model, SupervisedHSD) and not state.history:
+            set_weights(self.model.detector, events.derived(fit_detector, config.seed))
+        self.trainer.observe(events)
+        epochs = min(epochs or config.epochs, config.epochs) if self.model.trainable_weights else 0
 
         def stops_at() -> int:
             return min(epochs, state.best_epoch + config.patience)
@@ -86,10 +92,13 @@ class Fitting:
         if "best" in self.state.weights:
             self._set_trained(self.state.weights["best"])
         self.model.refresh()
+        if self.model.transitions is not None:
+            self.model.count_transitions()
+            choose_blend(self.model, self.model.transitions, self.monitored)
         return get_weights(self.model)
 
     def save(self) -> None:
-        if self.checkpoint:
+        if self.checkpoint and self.state.history:
             live = {"current": get_weights(self.model), "optimizer": self.trainer.get_state()}
             self.checkpoint.save(State(**vars(self.state) | {"weights": self.state.weights | live}))
 
@@ -106,6 +115,7 @@ class Fitting:
                 bar.update()
         self._set_trained(state.weights["average"])
         self.model.refresh()
+        self.model.count_transitions()
         state.weights[name] = get_weights(self.model)
 
     def _train_epoch(self) -> dict[str, Any]:

@@ -5,10 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from tfrec_denoise.data.batches import Batch
 from tfrec_denoise.data.interactions import Interactions
 from tfrec_denoise.data.negatives import seen_among, unseen_from_pool
+from tfrec_denoise.layers.precision import matmul
 from tfrec_denoise.layers.sequences import MASKED
 from tfrec_denoise.models.base import Forward
 from tfrec_denoise.models.config import ModelConfig
@@ -36,17 +38,14 @@ def _log_partition(queries: tf.Tensor, pool: tf.Tensor, excluded: tf.Tensor) -> 
 
     @tf.custom_gradient
     def log_partition(queries: tf.Tensor, pool: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-        logits = tf.matmul(queries, pool, transpose_b=True)
-        logits = tf.tensor_scatter_nd_update(logits, excluded, tf.fill([tf.shape(excluded)[0]], MASKED))
+        logits = tf.where(excluded, MASKED, matmul(queries, pool, transpose_b=True))
         largest = tf.reduce_max(logits, 1)
         with tf.control_dependencies([largest]):  # the softmax may then reuse the logits' memory
             chances = tf.nn.softmax(logits)
 
         def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             upstream = upstream[:, None]
-            return tf.matmul(chances, pool) * upstream, tf.matmul(
-                chances, queries * upstream, transpose_a=True
-            )
+            return matmul(chances, pool) * upstream, matmul(chances, queries * upstream, transpose_a=True)
 
         return largest - tf.math.log(tf.reduce_max(chances, 1)), gradient
 
@@ -73,20 +72,24 @@ class Softmax(RankingLoss):
             pool = np.arange(1, self.pool_size + 1)
         else:
             pool = 1 + np.unique(np.searchsorted(self.cumulative[:-1], rng.random(self.pool_size)))
+        bias = np.zeros(len(pool)) if self.whole else -self.log_chance[pool - 1]
         return {
             "pool": pool.astype(np.int32),
-            "pool_bias": np.float32(0 if self.whole else -1) * self.log_chance[pool - 1].astype(np.float32),
+            "pool_bias": bias.astype(np.float32),
             "excluded": self._excluded(batch, pool),
         }
 
-    def _excluded(self, batch: Batch, pool: np.ndarray) -> np.ndarray:
-        """(target, pool member) pairs that are no rivals: the target itself, and items that would be removed."""
+    def _excluded(self, batch: Batch, pool: NDArray) -> NDArray:
+        """[targets, pool]: who is no rival. That is the target, and the items that ranking would remove."""
         if self.config.seen_items == "keep" or not self.config.mask_seen:
-            column = np.minimum(np.searchsorted(pool, batch["target"]), len(pool) - 1)
-            row = np.flatnonzero(pool[column] == batch["target"])
-            return np.stack([row, column[row]], 1).astype(np.int32)
-        row, column, event = seen_among(self.events, self.events.users[batch["event"]], pool)
-        return np.stack([row, column], 1)[event <= batch["event"][row]].astype(np.int32)
+            return batch["target"][:, None] == pool.astype(np.int32)
+        events = self.events
+        users, row_of_target = np.unique(events.users[batch["event"]], return_inverse=True)
+        row, column, event = seen_among(events, users, pool)
+        dtype = np.min_scalar_type(events.lengths[users].max())  # the narrower, the faster
+        first_seen = np.full((len(users), len(pool)), np.iinfo(dtype).max, dtype)
+        np.minimum.at(first_seen, (row, column), events.positions[event].astype(dtype))
+        return first_seen[row_of_target] <= events.positions[batch["event"], None].astype(dtype)
 
     def __call__(self, forward: Forward, batch: Batch) -> tf.Tensor:
         queries, pool = forward.queries, forward.pool

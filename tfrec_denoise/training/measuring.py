@@ -15,7 +15,7 @@ from tfrec_denoise.models.factory import make_config
 from tfrec_denoise.models.weights import Weights, set_weights
 from tfrec_denoise.training.fitting import Fitting
 
-BASELINES = ("popularity",)
+BASELINES = ("popularity", "transitions")
 
 
 def measure(fitting: Fitting, weights: dict[str, Weights], log: Log) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def _each_row_once(gradient: tf.IndexedSlices) -> tf.IndexedSlices:
 class FusedAdam(keras.optimizers.Optimizer):
     """Adam through TensorFlow's fused kernel. A sparse gradient updates its own rows and no others."""
 
-    def __init__(self, learning_rate: float, **kwargs: Any) -> None:
+    def __init__(self, learning_rate: Any, **kwargs: Any) -> None:
         super().__init__(learning_rate=learning_rate, **kwargs)
 
     def build(self, variables: list[keras.Variable]) -> None:

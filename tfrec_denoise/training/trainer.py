@@ -15,6 +15,7 @@ from tfrec_denoise.data.batches import Batch, Examples, bucketed
 from tfrec_denoise.data.interactions import Interactions
 from tfrec_denoise.errors import Diverged
 from tfrec_denoise.layers.graph import as_sparse_tensor
+from tfrec_denoise.layers.precision import mixed_precision
 from tfrec_denoise.layers.randomness import seeded
 from tfrec_denoise.models.base import Recommender
 from tfrec_denoise.models.weights import Weights, named_variables
@@ -62,7 +63,7 @@ class Trainer:
         """Train on these events from now on."""
         self.model.observe(events)
         if self.model.trainable_weights:
-            self.ranking_loss = make_loss(self.config, events)
+            self.ranking_loss = make_loss(self.config, self.model.events)
 
     def get_state(self) -> Weights:
         """The optimiser's step count and moments."""
@@ -146,8 +147,9 @@ class Trainer:
     @tf.autograph.experimental.do_not_convert
     def _replica_step(self, batch: Batch) -> tf.Tensor:
         weights = self.model.trainable_weights
-        with tf.GradientTape() as tape:
-            loss = self.loss(batch) / self.strategy.num_replicas_in_sync
-        pairs = zip(tape.gradient(loss, weights), weights, strict=True)
+        with mixed_precision(self.config.mixed_precision):
+            with tf.GradientTape() as tape:
+                loss = self.loss(batch) / self.strategy.num_replicas_in_sync
+            pairs = zip(tape.gradient(loss, weights), weights, strict=True)
         self.optimizer.apply_gradients([(condensed(g, w), w) for g, w in pairs if g is not None])
         return loss

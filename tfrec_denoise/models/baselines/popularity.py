@@ -3,10 +3,17 @@
 import tensorflow as tf
 
 from tfrec_denoise.models.base import Recommender
+from tfrec_denoise.models.config import ModelConfig
+
+
+class PopularityConfig(ModelConfig):
+    transitions: bool = False
 
 
 class Popularity(Recommender):
     """Scores each item by its number of training events."""
+
+    config_class = PopularityConfig
 
     def item_matrix(self) -> tf.Tensor:
         return self.item_counts.value[:, None]

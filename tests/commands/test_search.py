@@ -1,0 +1,157 @@
+import gc
+import json
+import subprocess
+import sys
+import time
+import weakref
+from pathlib import Path
+
+import keras_tuner
+import pandas as pd
+import pytest
+
+import tfrec_denoise
+from tfrec_denoise import InputError
+from tfrec_denoise.files import read_yaml
+from tfrec_denoise.models.factory import make_config
+from tfrec_denoise.search.hypermodel import RecommenderHyperModel
+from tfrec_denoise.search.space import Space
+
+SMALL = {
+    "model": "stamp",
+    "width": 8,
+    "max_length": 4,
+    "epochs": 3,
+    "transitions": False,
+    "refit_for_test": False,
+}
+SPACE = {"learning_rate": [0.03, 0.001], "dropout": [0.0, 0.2]}
+
+
+@pytest.fixture
+def flags(log_file, tmp_path):
+    (tmp_path / "space.json").write_text(json.dumps(SPACE))
+    settings = [f"{key}={value}" for key, value in SMALL.items()]
+    return [
+        "--dataset",
+        log_file,
+        "--space",
+        tmp_path / "space.json",
+        "--out",
+        tmp_path / "search",
+        "--set",
+        *settings,
+    ]
+
+
+def trials_of(folder):
+    path = folder / "oracle.json"
+    return json.loads(path.read_text())["trials"] if path.exists() else []
+
+
+@pytest.mark.parametrize("tuner", ["grid", "random", "hyperband", "bayesian"])
+def test_a_killed_search_resumes_and_repeats_no_finished_trial(tuner, flags, command, tmp_path):
+    folder, flags = tmp_path / "search", [*flags, "--tuner", tuner, "--max-trials", "4"]
+    process = subprocess.Popen([sys.executable, "-m", "tfrec_denoise.tune", *flags])
+    while len(trials_of(folder)) < 2:
+        assert process.poll() is None
+        time.sleep(0.02)
+    process.kill()
+    process.wait()
+    finished = [trial["trial_id"] for trial in trials_of(folder) if trial["status"] == "COMPLETED"]
+
+    status, _, progress = command("tune", *flags)
+    assert status == 0
+    assert finished
+    assert not any(f"Trial {trial}:" in progress for trial in finished)
+    trials = pd.read_csv(folder / "trials.csv")
+    assert trials["status"].tolist() == ["completed"] * 4
+    assert trials["NDCG@10"].is_monotonic_decreasing
+    assert read_yaml(folder / "best.yaml")["learning_rate"] == trials.at[0, "learning_rate"]
+    if tuner == "grid":
+        assert "The grid has 4 points" in progress
+        assert len(trials.drop_duplicates(list(SPACE))) == 4
+        assert tfrec_denoise.load(folder / "best").metrics["valid"]["NDCG@10"] == pytest.approx(
+            trials.at[0, "NDCG@10"]
+        )
+        assert "Trial" not in command("tune", *flags)[2]
+        assert "the data" in command("tune", *flags, "--min-item-events", 6)[2]
+        (tmp_path / "space.json").write_text('{"dropout": [0.1]}')
+        assert "changed: space" in command("tune", *flags)[2]
+
+
+def test_hyperband_continues_a_trial_from_its_checkpoint(log, tmp_path, caplog):
+    space = {"learning_rate": {"min": 0.001, "max": 0.05, "log": True}}
+    with caplog.at_level("INFO", "tfrec_denoise"):
+        search = tfrec_denoise.tune(
+            log, out=tmp_path, space=space, tuner="hyperband", max_trials=4, progress=False, **SMALL
+        )
+    assert sorted(search.trials["epoch_limit"]) == [1, 1, 1, 3]
+    assert caplog.text.count("Resuming after epoch 1.") == 1
+
+
+def test_a_trial_that_diverges_is_recorded_and_the_search_goes_on(log, tmp_path):
+    space = {"l2": [1e39, 0.0]}
+    search = tfrec_denoise.tune(log, out=tmp_path, space=space, tuner="grid", progress=False, **SMALL)
+    assert search.trials["status"].tolist() == ["completed", "failed"]
+    assert "diverged" in search.trials.at[1, "message"]
+    assert search.best.config.l2 == 0
+
+
+def test_two_workers_share_a_chiefs_search(flags, loopback_only, tmp_path):
+    oracle = {"KERASTUNER_ORACLE_IP": "127.0.0.1", "KERASTUNER_ORACLE_PORT": "23460"}
+    command = [sys.executable, "-m", "tfrec_denoise.tune", *flags, "--tuner", "grid"]
+    processes = [
+        loopback_only(command, KERASTUNER_TUNER_ID=name, **oracle) for name in ("chief", "one", "two")
+    ]
+    progress = [process.communicate(timeout=240)[1] for process in processes]
+    assert [process.returncode for process in processes] == [0, 0, 0], progress
+    assert sum(text.count("Trial ") for text in progress[1:]) == 4
+    assert pd.read_csv(tmp_path / "search" / "trials.csv")["status"].tolist() == ["completed"] * 4
+
+
+def test_a_finished_trial_is_freed(log, small):
+    hypermodel, hp = RecommenderHyperModel(log, SPACE, **small("sasrec")), keras_tuner.HyperParameters()
+    model = hypermodel.build(hp)
+    hypermodel.fit(hp, model)
+    table = weakref.ref(model.item_table.value.handle)
+    del model
+    hypermodel.build(hp)
+    gc.collect()
+    assert table() is None
+
+
+def test_the_docs_hypermodel_runs_in_a_stock_tuner(log, docs_code, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code = (
+        docs_code("tuning.md", "RandomSearch")
+        .replace("max_trials=10", "max_trials=2")
+        .replace("epochs=30", "epochs=1")
+    )
+    scope = {"log": log}
+    exec(code, scope)
+    assert [trial.score > 0 for trial in scope["tuner"].oracle.trials.values()] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "size"),
+    [("s2hyrec-paper", {"model": "s2hyrec"}, 36_000), ("hsd-paper", {"model": "hsd", "preset": "paper"}, 27)],
+)
+def test_the_papers_grids(name, settings, size):
+    entries = read_yaml(Path(__file__).parents[2] / "tuning" / f"{name}.yaml")
+    assert Space.checked(entries, make_config(**settings)).grid_size == size
+
+
+@pytest.mark.parametrize(
+    ("entries", "message"),
+    [
+        ({"dropuot": [0.1]}, "Did you mean 'dropout'"),
+        ({"dropout": [0.1, 2]}, "Bad value for dropout"),
+        ({"seen_items": ["keep"]}, "cannot be searched"),
+        ({"width": {"min": 9, "max": 3}}, "min below max"),
+        ({}, "empty"),
+    ],
+)
+def test_a_wrong_space_is_named(entries, message):
+    with pytest.raises(InputError, match=message):
+        Space.checked(entries, make_config("sasrec"))

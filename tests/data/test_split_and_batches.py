@@ -1,0 +1,128 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tfrec_denoise import InputError, load_log
+from tfrec_denoise.data.batches import bucketed, sampled_events, to_batch, windows
+from tfrec_denoise.data.chunks import chunks
+from tfrec_denoise.data.demo import simulate
+from tfrec_denoise.data.graph import SlicedGraph, time_slices
+from tfrec_denoise.data.negatives import unseen_from_pool, unseen_sample
+from tfrec_denoise.data.split import TEST, TRAIN, VALID, by_time, leave_one_out, split_log
+
+histories = st.lists(st.lists(st.integers(1, 9), max_size=25), max_size=6).map(
+    lambda rows: [*rows, [1, 2, 3]]
+)
+seeds = st.integers(0, 99).map(np.random.default_rng)
+
+
+def test_leave_one_out(events_of):
+    split = leave_one_out(events_of([[1, 2, 3, 2, 5], [4, 5], [1, 2, 3]]))
+    assert split.parts.tolist() == [0, 0, 0, 1, 2, 0, 0, 0, 1, 2]
+    assert split.up_to(TRAIN).items.tolist() == [1, 2, 3, 4, 5, 1]
+    assert split.up_to(VALID).lengths.tolist() == [4, 2, 2]
+    assert split.repeat_share == 0.5
+
+
+def test_no_training_event_is_later_than_a_held_out_one(log):
+    split, times = by_time(log.events, 0.1), log.events.times
+    assert times[split.parts == TRAIN].max() < times[split.parts == VALID].min()
+    assert times[split.parts == VALID].max() < times[split.parts == TEST].min()
+    assert (split.parts == TEST).mean() == pytest.approx(0.1, abs=0.005)
+
+
+def test_a_split_with_nothing_to_predict_is_refused(events_of):
+    with pytest.raises(InputError, match="no training event"):
+        leave_one_out(events_of([[1, 2, 3]])).checked()
+    with pytest.raises(InputError, match="needs a time column"):
+        by_time(events_of([[1, 2, 3]]), 0.1)
+
+
+def test_an_own_split_without_validation_takes_the_last_training_event(tmp_path):
+    for name, items in {"train": "abcd", "test": "ef"}.items():
+        pd.DataFrame({"user": "u", "item": list(items)}).to_csv(tmp_path / f"{name}.csv", index=False)
+    log = load_log(tmp_path / "train.csv", test_file=tmp_path / "test.csv")
+    assert split_log(log, "leave-one-out", 0.1).parts.tolist() == [0, 0, 0, 1, 2, 2]
+
+
+@given(histories, st.integers(1, 8), st.integers(1, 5), seeds)
+def test_an_epoch_of_windows_predicts_each_event_once_from_its_own_past(events_of, rows, limit, size, rng):
+    events, predicted = events_of(rows), []
+    for examples in bucketed(windows(events, limit, rng), size, rng):
+        batch = to_batch(events, examples)
+        assert batch["history"].shape[1] <= limit
+        assert_array_equal(batch["history"][batch["history"] > 0], events.items[batch["event"] - 1])
+        assert_array_equal(events.users[examples.starts], batch["user"])
+        predicted += batch["event"].tolist()
+    assert sorted(predicted) == np.flatnonzero(events.positions > 0).tolist()
+
+
+@given(histories, st.integers(1, 8), seeds)
+def test_sampled_events_are_distinct_and_never_a_first(events_of, rows, per_user, rng):
+    events = events_of(rows)
+    sample = sampled_events(events, per_user, rng)
+    assert len(set(sample)) == len(sample)
+    assert (events.positions[sample] > 0).all()
+    counts = np.bincount(events.users[sample], minlength=len(rows))
+    assert counts.tolist() == [min(per_user, max(len(row) - 1, 0)) for row in rows]
+
+
+@given(st.lists(st.integers(1, 12), max_size=20), st.integers(1, 15), seeds)
+def test_an_unseen_sample_is_distinct_unseen_and_as_large_as_it_can_be(seen, size, rng):
+    sample, unseen = unseen_sample(np.array(seen, int), 12, size, rng), set(range(1, 13)) - set(seen)
+    assert set(sample) <= unseen
+    assert len(sample) == len(set(sample)) == min(size, len(unseen))
+
+
+@given(histories, seeds)
+def test_pool_draws_are_marked_unseen_exactly_when_they_are(events_of, rows, rng):
+    pool, draws, unseen = unseen_from_pool(events_of(rows, 12), np.arange(len(rows)), 5, 6, rng)
+    assert unseen.tolist() == [
+        [item not in row for item in drawn] for row, drawn in zip(rows, pool[draws], strict=True)
+    ]
+
+
+def test_chunks_cover_every_row_and_keep_a_long_history_from_padding_the_rest():
+    groups = list(chunks(np.array([3] * 2000 + [50_000]), 100))
+    assert sorted(np.concatenate(groups)) == list(range(2001))
+    assert groups[0].tolist() == [2000]
+
+
+def test_slices_are_equal_spans_of_time_or_equal_parts_of_a_history(events_of):
+    timed = events_of([[1, 2, 3], [1, 2]], times=[0, 10**17, 9 * 10**18, 3 * 10**18, 5 * 10**18])
+    assert time_slices(timed, 3).tolist() == [0, 0, 2, 1, 1]
+    assert time_slices(events_of([[1, 2, 3, 4], [1, 2]]), 2).tolist() == [0, 0, 1, 1, 0, 1]
+
+
+@given(histories, st.integers(1, 3), st.booleans(), seeds)
+def test_hops_give_the_rows_that_the_whole_graph_gives(events_of, rows, layers, hide, rng):
+    events = events_of(rows)
+    graph = SlicedGraph(events, 2)
+    hidden = np.flatnonzero(rng.random(len(events)) < 0.3 * hide)
+    dense = np.zeros((2, graph.nodes, graph.nodes))
+    edges = np.array([time_slices(events, 2), events.users, len(rows) + events.items])
+    dense[*edges] = 1
+    dense[*edges[:, hidden]] = 0
+    dense += dense.transpose(0, 2, 1)
+    table, nodes = rng.normal(size=(2, graph.nodes, 3)), rng.permutation(graph.nodes)[:3]
+    expected, got = table, table.reshape(-1, 3)
+    for hop in graph.hops(nodes, layers, 0.0, rng, hidden):
+        expected, got = dense @ expected, hop @ got
+        assert_allclose(got[:6], expected[:, nodes].reshape(-1, 3), atol=1e-9)
+
+
+def test_edge_dropout_removes_edges_and_keeps_their_sum(log):
+    graph = SlicedGraph(log.events, 3)
+    (hop,) = graph.hops(np.arange(graph.nodes), 1, 0.5, np.random.default_rng(0))
+    assert hop.nnz / graph.adjacency.nnz == pytest.approx(0.5, abs=0.03)
+    assert hop.sum() / graph.adjacency.sum() == pytest.approx(1, abs=0.06)
+
+
+def test_the_simulator_follows_its_seed_and_its_noise_rate():
+    first = simulate(200, noise_rate=0.2)
+    assert first.equals(simulate(200, noise_rate=0.2))
+    assert not first.equals(simulate(200, noise_rate=0.2, seed=1))
+    assert first["planted_noise"].mean() == pytest.approx(0.2, abs=0.02)

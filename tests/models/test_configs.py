@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+from numpy.testing import assert_allclose
+
+import tfrec_denoise
+from tfrec_denoise import InputError, registry
+from tfrec_denoise.data.split import leave_one_out
+from tfrec_denoise.models.factory import make_config, make_model
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"model": "sasrek"}, "Did you mean 'sasrec'"),
+        ({"model": "sasrec", "dropuot": 0.1}, "Did you mean 'dropout'"),
+        ({"model": "sasrec", "dropout": 1.5}, "dropout=1.5"),
+        ({"model": "sasrec", "heads": 5}, "heads=5 must divide width=64"),
+        ({"model": "s2hyrec", "width": 50}, "must divide width=50"),
+        ({"model": "s2hyrec", "backbone": "narm"}, "Only hsd takes a backbone"),
+        ({"model": "hsd", "backbone": "s2hyrec"}, "Unknown backbone"),
+        ({"model": "hsd", "backbone": "gru4rec", "heads": 2}, "Unknown setting 'heads'"),
+    ],
+)
+def test_a_wrong_setting_is_named(settings, message):
+    with pytest.raises(InputError, match=message):
+        make_config(**settings)
+
+
+def test_the_paper_presets():
+    def has(config, **expected):
+        return config.model_dump(include=set(expected)) == expected
+
+    hsd = make_config("hsd", preset="paper")
+    assert has(
+        hsd, backbone="bert4rec", width=100, dropout=0.5, loss="softmax", examples="last", seen_items="keep"
+    )
+    assert has(hsd, transitions=False, refit_for_test=False, batch_size=256, monitor="HR@20", patience=10)
+    assert has(
+        make_config("hsd", backbone="caser", preset="paper"), max_length=5, dropout=0.4, loss="softmax"
+    )
+    assert has(make_config("narm", preset="paper", width=8), loss="bpr", dropout=0.25, width=8)
+    s2hyrec = make_config("s2hyrec", preset="paper")
+    assert has(s2hyrec, width=64, hyperedges=512, graph_layers=2, l2=1e-2, loss="hinge", candidates="sampled")
+
+
+def test_seen_items_stay_when_users_repeat_unless_the_user_says_otherwise(events_of):
+    repeating, fresh = (leave_one_out(events_of([history])) for history in ([1, 2, 1, 3], [1, 2, 3, 1]))
+    assert make_config("sasrec").adapted(repeating).seen_items == "keep"
+    assert make_config("sasrec").adapted(fresh).seen_items == "remove"
+    assert make_config("sasrec", seen_items="remove").adapted(repeating).seen_items == "remove"
+
+
+def test_hsd_anneals_and_ramps_as_the_released_code_does():
+    model = make_model(make_config("hsd", backbone="stamp", preset="paper", width=4), 2, 3)
+    temperature = 0.5
+    for batches in range(1, 900):
+        if batches % 40 == 0:
+            temperature = max(1e-3, temperature * np.exp(-1e-3 * batches))
+        assert model.temperature(batches - 1) == pytest.approx(temperature)
+    assert_allclose([model.mu(epoch) for epoch in range(12)], [*np.linspace(0, 0.2, 10), 0.2, 0.2])
+
+
+@pytest.mark.parametrize("name", ["sasrec", "gru4rec"])
+def test_each_position_of_a_causal_backbone_is_the_query_of_its_prefix(name, small):
+    model = make_model(make_config(**small(name)), 2, 9)
+    history = tf.constant([[3, 1, 4, 1, 5, 9]])
+    states = model.backbone.every_position(model.vectors_of(history))
+    for length in range(1, 7):
+        assert_allclose(states[:, length - 1], model(history[:, :length], tf.constant([0])), atol=1e-5)
+
+
+def test_the_backbone_in_the_docs_trains_alone_and_behind_hsd(log, docs_code, monkeypatch, tmp_path):
+    monkeypatch.setattr(registry, "BACKBONES", dict(registry.BACKBONES))
+    exec(docs_code("python.md", "register_backbone("), {})
+    for settings in ({"model": "fading"}, {"model": "hsd", "backbone": "fading"}):
+        run = tfrec_denoise.fit(log, epochs=2, out=tmp_path / settings["model"], progress=False, **settings)
+        assert (
+            tfrec_denoise.load(tmp_path / settings["model"]).evaluate().metrics["test"] == run.metrics["test"]
+        )

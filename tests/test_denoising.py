@@ -1,0 +1,144 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import roc_auc_score
+
+import tfrec_denoise
+from tfrec_denoise.data.demo import simulate
+from tfrec_denoise.data.evidence import FOLDS
+from tfrec_denoise.data.interactions import padded
+from tfrec_denoise.data.noise import NOISE_KINDS, plant
+from tfrec_denoise.models import detector as detector_module
+from tfrec_denoise.models.detector import NoiseDetector
+from tfrec_denoise.models.factory import make_config, make_model
+from tfrec_denoise.models.weights import get_weights, set_weights
+from tfrec_denoise.training.detection import fit_detector
+
+
+def fitted(events):
+    detector = NoiseDetector(events.num_items)
+    set_weights(detector, fit_detector(events, 0))
+    return detector
+
+
+@pytest.fixture(scope="module")
+def clean():
+    return tfrec_denoise.load_log(simulate(noise_rate=0)).events
+
+
+@pytest.fixture(scope="module")
+def noisy(clean):
+    events, planted = plant(clean, "uniform", 0.1, np.random.default_rng(5))
+    return events, planted, fitted(events)
+
+
+@pytest.mark.parametrize("kind", NOISE_KINDS)
+def test_planting_changes_the_eligible_events_at_the_rate(log, kind):
+    eligible = log.events.positions % 7 > 0
+    events, planted = plant(log.events, kind, 0.2, np.random.default_rng(0), eligible)
+    assert_array_equal(planted, events.items != log.events.items)
+    assert not planted[~eligible].any()
+    assert planted[eligible].mean() == pytest.approx(0.2, abs=0.025)
+    follows_noise = planted[1:][planted[:-1]].mean()
+    assert (follows_noise > 0.5) == (kind == "burst")
+
+
+@pytest.mark.xdist_group("noisy")
+def test_hidden_noise_is_found_with_calibrated_chances(noisy):
+    events, planted, detector = noisy
+    chances = detector.chances_of_log(events)
+    assert roc_auc_score(planted, chances) > 0.95
+    assert chances.mean() == pytest.approx(planted.mean(), abs=0.035)
+    assert planted[chances > 0.5].mean() == pytest.approx(chances[chances > 0.5].mean(), abs=0.12)
+
+
+def test_a_clean_log_loses_little(clean):
+    assert (fitted(clean).chances_of_log(clean) > 0.5).mean() < 0.015
+
+
+@pytest.mark.xdist_group("noisy")
+def test_chances_are_the_same_in_chunks_and_in_padded_histories(noisy, monkeypatch):
+    events, _, detector = noisy
+    events = events.select(events.users < 40)
+    histories = padded(events.items, events.offsets[:40], events.offsets[1:41])
+    expected = detector(histories, np.arange(40, dtype=np.int32)).numpy()[histories > 0]
+    monkeypatch.setattr(detector_module, "_EVENTS_PER_CHUNK", 37)
+    assert_allclose(detector.chances_of_log(events), expected, atol=1e-4)
+
+
+@pytest.mark.xdist_group("noisy")
+def test_no_later_event_reaches_a_training_input_and_no_event_vouches_for_itself(noisy):
+    events, _, detector = noisy
+    model = make_model(make_config("hsd", width=8), events.num_users, events.num_items)
+    set_weights(model.detector, get_weights(detector))
+    of_fold = events.users % FOLDS == 3
+    later = of_fold & (events.positions >= 6)
+    changed = replace(events, items=np.where(later, np.roll(events.items, 99), events.items))
+
+    results = []
+    for version in (events, changed):
+        model.observe(version)
+        causal = model.detector.chances_of_log(version, causal=True)
+        assert_array_equal(model.events.items, version.items[causal <= 0.5])
+        results.append((causal[of_fold & ~later], model.trust[of_fold & ~later]))
+    (causal, trust), (causal_again, trust_again) = results
+    assert (causal > 0.5).any()
+    assert_allclose(causal, causal_again, atol=0.01)
+    assert np.abs(trust - trust_again).max() > 0.3
+
+
+@pytest.mark.xdist_group("noisy")
+def test_the_gate_drops_a_stray_click_before_the_backbone_reads_it(noisy):
+    events, _, detector = noisy
+    model = make_model(make_config("hsd", width=8), events.num_users, events.num_items)
+    set_weights(model.detector, get_weights(detector))
+    noisy, clean = (model.read(tf.constant([row]), tf.constant([-1])) for row in ([3, 4, 235, 6, 7], [3, 4, 6, 7]))
+    assert (noisy.trust[0] > 0.5).numpy().tolist() == [True, True, False, True, True]
+    assert_allclose(noisy.query, clean.query, atol=1e-5)
+
+
+def test_the_users_labels_teach_what_planting_cannot(clean):
+    repeats = np.random.default_rng(0).random(len(clean)) < 0.1
+    repeats &= (clean.positions > 0) & ~np.roll(repeats, 1)
+    labels = np.where(clean.users % 2, repeats, -1).astype(np.int8)
+    events = replace(
+        clean, items=np.where(repeats, np.roll(clean.items, 1), clean.items), noise_labels=labels
+    )
+    chances = fitted(events).chances_of_log(events)
+    assert_array_equal(chances[labels >= 0], labels[labels >= 0])
+    assert roc_auc_score(repeats[labels < 0], chances[labels < 0]) > 0.95
+
+
+def test_the_command_keeps_every_row_and_column_and_never_its_input(frame, command, tmp_path):
+    mine = frame.rename(columns={"user_id": "Visitor ID"}).assign(note="007").sample(frac=1, random_state=0)
+    mine["item_id"] = mine["item_id"].replace("jazz-01", "=1+1")
+    mine.iloc[0, 1] = "seen once"
+    path, scores, cleaned, run = (tmp_path / name for name in ("log.csv", "scores.csv", "cleaned.csv", "run"))
+    mine.to_csv(path, index=False)
+    before = path.read_bytes()
+    command("train", "--dataset", path, "--model", "popularity", "--out", run)
+    assert command("denoise", run, "--out", scores, "--cleaned", cleaned, "--threshold", 0.1)[0] == 0
+
+    written, safe = pd.read_csv(scores), mine.replace("=1+1", "'=1+1").astype(str).reset_index(drop=True)
+    assert written.columns.tolist() == ["user_id", "item_id", "timestamp", "noise_score", "is_noise"]
+    assert written.iloc[:, :3].astype(str).to_numpy().tolist() == safe.iloc[:, :3].to_numpy().tolist()
+    assert np.isnan(written["noise_score"][0])
+    assert written["noise_score"].notna().sum() == tfrec_denoise.load(run).metrics["data"]["events"]
+    assert 0 < written["is_noise"].sum() == (written["noise_score"] > 0.1).sum()
+    assert pd.read_csv(cleaned, dtype=str).equals(safe[written["is_noise"] == 0].reset_index(drop=True))
+
+    status, _, message = command("denoise", run, "--out", path)
+    assert (status, path.read_bytes()) == (2, before)
+    assert "never changed" in message
+
+
+@pytest.mark.xdist_group("run")
+def test_a_few_new_histories_are_judged_by_the_runs_own_log(run):
+    history = [*run.log.item_ids[[3, 4, 200, 6]], "what"]
+    scores = run.denoise(pd.DataFrame({"user": "new", "item": history})).scores
+    assert_allclose(scores["noise_score"], run.noise_scores(history)["noise_score"], atol=1e-5)
+    assert scores["noise_score"].isna().tolist() == [False] * 4 + [True]

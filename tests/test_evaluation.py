@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+from numpy.testing import assert_array_equal
+from sklearn.metrics import ndcg_score
+
+import tfrec_denoise
+from tfrec_denoise.data import chunks
+from tfrec_denoise.data.split import TEST, TRAIN, leave_one_out
+from tfrec_denoise.evaluation.metrics import summarize
+from tfrec_denoise.evaluation.ranking import Cases, Ranker
+from tfrec_denoise.models.factory import make_config, make_model
+
+
+def test_metrics_worked_on_paper():
+    figures = summarize(np.array([1, 3, 7, np.inf]))
+    assert (figures["HR@5"], figures["HR@10"]) == (0.5, 0.75)
+    assert figures["NDCG@10"] == pytest.approx((1 + 1 / 2 + 1 / 3) / 4)
+    assert figures["MRR@5"] == pytest.approx((1 + 1 / 3) / 4)
+
+
+def test_ndcg_is_scikit_learns():
+    scores = np.random.default_rng(0).random((50, 30))
+    ranks = (scores >= scores[:, :1]).sum(1)
+    assert summarize(ranks)["NDCG@10"] == pytest.approx(ndcg_score(np.eye(30)[[0] * 50], scores, k=10))
+
+
+@pytest.mark.parametrize(
+    ("protocol", "ranks"),
+    [
+        ({"seen_items": "keep"}, [4, 1, 6]),
+        ({"seen_items": "remove"}, [2, np.inf, 3]),
+        ({"candidates": "sampled"}, [2, 1, 3]),
+    ],
+)
+def test_the_three_protocols_with_ties_against_the_target(events_of, protocol, ranks):
+    # The training events give items 1 to 6 the counts 3, 1, 1, 1, 0 and 0.
+    split = leave_one_out(events_of([[1, 2, 5, 3], [1, 3, 6, 1], [1, 4, 2, 6]]))
+    model = make_model(make_config("popularity", **protocol), 3, 6)
+    model.observe(split.up_to(TRAIN))
+    assert Ranker(model)(Cases.of(split, TEST, model.config)).tolist() == ranks
+
+
+def test_scores_that_are_no_numbers_are_misses(events_of):
+    split = leave_one_out(events_of([[1, 2, 3, 4]]))
+    model = make_model(make_config("popularity"), 1, 4)
+    model.item_counts.assign(np.full(5, np.nan))
+    assert Ranker(model)(Cases.of(split, TEST, model.config)).tolist() == [np.inf]
+
+
+@pytest.mark.xdist_group("run")
+def test_ranks_do_not_depend_on_the_chunks(run, monkeypatch):
+    whole = run.evaluate().values
+    monkeypatch.setattr(chunks, "_EVENTS_PER_CHUNK", 70)
+    assert_array_equal(run.evaluate().values, whole)
+
+
+@pytest.mark.xdist_group("run")
+def test_in_another_log_an_unknown_target_is_a_miss_and_new_users_are_ranked(run, frame):
+    other = frame[frame["item_id"].isin(run.log.item_ids)].copy()
+    assert run.evaluate(other).metrics["test"] == run.metrics["test"]
+    other["user_id"] = "new " + other["user_id"]
+    last = other.index.isin(other.groupby("user_id").tail(1).index[:10])
+    other.loc[last, "item_id"] = "never seen"
+    ranks = run.evaluate(other).ranks
+    assert ranks["rank"][ranks["item_id"] == "never seen"].isna().sum() == 10
+    assert (ranks["rank"] <= 20).sum() > 0.2 * len(ranks)
+
+
+def test_a_time_split_ranks_every_late_event(log, small):
+    metrics = tfrec_denoise.fit(
+        log, progress=False, **small("caser", split="time", max_evaluated=100)
+    ).metrics
+    assert metrics["protocol"]["split"] == "time"
+    assert metrics["protocol"]["test_targets"] == pytest.approx(0.1 * len(log.events), abs=5)
+    assert metrics["protocol"]["evaluated_targets"] == 100
+
+
+def test_tfrs_finds_the_same_hit_rate_and_the_same_items(log, frame, small):
+    bridge = pytest.importorskip("tfrec_denoise.tfrs", exc_type=Exception)
+    settings = small(
+        "gru4rec", epochs=8, learning_rate=0.03, transitions=False, seen_items="keep", refit_for_serving=False
+    )
+    run = tfrec_denoise.fit(log, progress=False, **settings)
+    histories = (
+        frame[frame["item_id"].isin(log.item_ids)].groupby("user_id")["item_id"].agg(list)[log.user_ids]
+    )
+    queries = bridge.query_function(run)(tf.ragged.constant([row[:-1] for row in histories]).to_tensor(""))
+    targets, index = [row[-1] for row in histories], bridge.brute_force_index(run, k=20)
+
+    metric = bridge.tfrs.metrics.FactorizedTopK(index, ks=[5, 10, 20])
+    vectors = tf.gather(run.model.item_matrix(), log.item_ids.get_indexer(targets) + 1)
+    metric.update_state(queries, vectors, true_candidate_ids=tf.constant(targets))
+    assert [float(x) for x in metric.result()] == pytest.approx(
+        [run.metrics["test"][f"HR@{k}"] for k in (5, 10, 20)]
+    )
+    found = [item.decode() for item in index(queries[:1])[1][0].numpy()]
+    assert found == run.recommend(histories.iloc[0][:-1], k=20)["item_id"].tolist()

@@ -1,0 +1,98 @@
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from numpy.testing import assert_allclose
+
+from tfrec_denoise.data.batches import predicting, to_batch
+from tfrec_denoise.models.base import Forward
+from tfrec_denoise.models.factory import make_config
+from tfrec_denoise.training.losses import make_loss
+from tfrec_denoise.training.optimizer import FusedAdam
+
+HISTORIES = [[1, 2, 3, 4], [5, 5, 6]]
+TARGETS = np.array([2, 3, 5, 6])
+
+
+@pytest.fixture
+def setting(events_of):
+    """A loss, and a function that applies it to fixed queries and items with fresh negatives."""
+
+    def make(items=8, **settings):
+        events, rng = events_of(HISTORIES, items), np.random.default_rng(0)
+        table, queries = (tf.constant(rng.normal(size=(n, 3)), tf.float32) for n in (items + 1, 4))
+        loss = make_loss(make_config("sasrec", **settings), events)
+
+        def apply():
+            batch = to_batch(events, predicting(events, TARGETS, 5))
+            batch |= loss.negatives(batch, rng)
+            vectors = tf.gather(table, batch["target"]), tf.gather(table, batch["pool"])
+            return loss(Forward(queries, *vectors, batch["weight"]), batch), batch
+
+        return table, queries, apply
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("seen_items", "left_out"), [("keep", [[], [], [], []]), ("remove", [[1, 2], [1, 2, 3], [], [5]])]
+)
+def test_eq_12_to_14_softmax_and_its_gradients(setting, seen_items, left_out):
+    table, queries, apply = setting(seen_items=seen_items)
+    hidden = np.array([[-1e9 * (item in [0, *row]) for item in range(9)] for row in left_out], np.float32)
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch([table, queries])
+        got, batch = apply()
+        logits = queries @ tf.transpose(table) + hidden
+        expected = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(batch["target"], logits))
+    assert_allclose(got, expected, rtol=1e-5)
+    for source in (table, queries):
+        assert_allclose(
+            tf.convert_to_tensor(tape.gradient(got, source)), tape.gradient(expected, source), atol=1e-5
+        )
+
+
+def test_the_sampled_softmax_estimates_the_whole_one(setting):
+    whole = setting(items=600, pool_size=0)[2]()[0]
+    sampled = setting(items=600, pool_size=200)[2]
+    assert np.mean([sampled()[0] for _ in range(50)]) == pytest.approx(whole, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "penalty"), [("hinge", lambda m: np.maximum(0, 1 - m)), ("bpr", lambda m: np.log1p(np.exp(-m)))]
+)
+def test_eq_18_and_bpr_are_means_over_pairs_with_unseen_items(setting, name, penalty):
+    table, queries, apply = setting(items=30, loss=name, negatives=3)
+    got, batch = apply()
+    scores, negatives = queries.numpy() @ table.numpy().T, batch["pool"][batch["draws"]]
+    assert not any(
+        set(row) & set(HISTORIES[user]) for row, user in zip(negatives, batch["user"], strict=True)
+    )
+    margins = scores[range(4), batch["target"]][:, None] - np.take_along_axis(scores, negatives, 1)
+    assert_allclose(got, penalty(margins).mean(), rtol=1e-5)
+
+
+def test_the_retrieval_loss_is_a_corrected_softmax_over_the_batch(setting):
+    pytest.importorskip("tfrec_denoise.tfrs", exc_type=Exception)
+    table, queries, apply = setting(loss="retrieval")
+    got, batch = apply()
+    odds = np.exp(queries.numpy() @ table.numpy()[batch["target"]].T) / [1, 1, 2, 1]
+    assert_allclose(got, -np.log(odds.diagonal() / odds.sum(1)).mean(), rtol=1e-5)
+
+
+def test_fused_adam_is_adam_and_a_sparse_gradient_touches_its_own_rows():
+    rng = np.random.default_rng(0)
+    start = rng.normal(size=(4, 2)).astype(np.float32)
+    stock, fused, rowwise = (keras.Variable(start) for _ in range(3))
+    optimizers = keras.optimizers.Adam(0.1, epsilon=1e-8), FusedAdam(0.1), FusedAdam(0.1)
+    for _ in range(5):
+        sparse = tf.IndexedSlices(
+            tf.constant(rng.normal(size=(3, 2)), tf.float32), tf.constant([2, 0, 2]), [4, 2]
+        )
+        dense = tf.convert_to_tensor(sparse)
+        for optimizer, gradient, variable in zip(
+            optimizers, (dense, dense, sparse), (stock, fused, rowwise), strict=True
+        ):
+            optimizer.apply([gradient], [variable])
+    assert_allclose(fused.numpy(), stock.numpy(), atol=1e-5)
+    assert_allclose(rowwise.numpy(), stock.numpy(), atol=1e-5)

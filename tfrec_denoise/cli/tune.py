@@ -1,0 +1,19 @@
+import logging
+from argparse import Namespace
+from pathlib import Path
+
+from tfrec_denoise.cli.printing import metrics_table
+from tfrec_denoise.cli.settings import gather_settings
+from tfrec_denoise.tuning import tune
+
+logger = logging.getLogger(__name__)
+
+
+def run(args: Namespace) -> None:
+    flags = {name: getattr(args, name) for name in ("out", "space", "tuner", "max_trials")}
+    search = tune(args.dataset, **flags, **gather_settings(args))
+    if search is None:
+        return
+    print(search.trials.drop(columns="message").to_string(index=False, na_rep=""), end="\n\n")
+    print(metrics_table(search.best.metrics))
+    logger.info(f"The best config is {Path(args.out, 'best.yaml')}, and its run is {Path(args.out, 'best')}")

@@ -1,0 +1,123 @@
+"""A small network that tells noise from genuine events by how each fits its neighbours.
+
+It works on events in one flat list, so that it spends nothing on padding. Each event is joined to some
+of its user's other events by edges, which carry what other users' histories say about the two items.
+"""
+
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+from tfrec_denoise.layers.linear import Linear
+from tfrec_denoise.layers.tables import resizable
+
+DISTANCES = np.array([1, 2, 3, 4, 5, 6, 8, 10, 13, 17, 22, 30], np.int32)
+ROUNDS = 2
+REACH = ROUNDS * int(DISTANCES[-1])  # no event further away than this changes a result
+_HIDDEN = 24
+_BANDS = (4, 12, 36)  # a cosine is split into parts, from the broadest tastes to the finest
+
+
+class Edges(NamedTuple):
+    earlier: tf.Tensor  # [edges]: an event's place in the list
+    later: tf.Tensor
+    features: tf.Tensor  # [edges, features]
+    popularity: tf.Tensor  # [events, 1]
+
+
+class PairEvidence(keras.Layer):
+    """Looks up the edges' features, from the tables of `data.evidence`."""
+
+    def __init__(self, num_items: int, folds: int, width: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.size, self.folds = num_items + 1, folds
+        self.pairs = resizable(tf.int64)
+        self.pair_counts = resizable(tf.uint8, folds, 3)
+        self.item_counts = self.add_weight((folds, self.size), "zeros", trainable=False)
+        self.embeddings = self.add_weight((folds * self.size, width), "zeros", dtype="int8", trainable=False)
+        self.built = True
+
+    def set_tables(self, **tables: NDArray) -> None:
+        for name, table in tables.items():
+            getattr(self, name).assign(table)
+
+    def call(self, items: tf.Tensor, position: tf.Tensor, fold: tf.Tensor) -> Edges:
+        """Each argument is [events]; `position` is the number of the same user's events just before."""
+        later, step = tf.unstack(tf.cast(tf.where(position[:, None] >= DISTANCES), tf.int32), 2, 1)
+        distance = tf.gather(DISTANCES, step)
+        earlier = later - distance
+        others = 1 - tf.one_hot(fold, self.folds)
+        count = tf.reduce_sum(tf.transpose(tf.gather(self.item_counts.value, items, axis=1)) * others, 1)
+        vectors = tf.cast(tf.gather(self.embeddings.value, fold * self.size + items), tf.float32) / 127
+        bands = np.eye(len(_BANDS) + 1, dtype=np.float32)[np.digitize(np.arange(vectors.shape[1]), _BANDS)]
+        cosines = tf.matmul(tf.gather(vectors, earlier) * tf.gather(vectors, later), bands)
+
+        a, b = tf.gather(items, earlier), tf.gather(items, later)
+        counts = self._counts(a, b, tf.gather(others, later))
+        expected = (tf.gather(count, earlier) + 1) * (tf.gather(count, later) + 1)
+        features = [
+            tf.math.log1p(counts),
+            3 * tf.sqrt(counts * tf.math.rsqrt(expected)[:, None]),
+            8 * cosines,
+            tf.stack([tf.cast(a == b, tf.float32), tf.math.log(tf.cast(distance, tf.float32)) - 1.5], 1),
+            tf.cast(distance[:, None] == 1, tf.float32),
+        ]
+        typical = tf.math.log1p(tf.reduce_sum(self.item_counts) / self.size)
+        return Edges(earlier, later, tf.concat(features, 1), tf.math.log1p(count)[:, None] - typical)
+
+    def _counts(self, a: tf.Tensor, b: tf.Tensor, others: tf.Tensor) -> tf.Tensor:
+        """[edges, 3]: how often, in the other folds, b came right after a, right before it, and near it."""
+        key = tf.cast(tf.minimum(a, b), tf.int64) * self.size + tf.cast(tf.maximum(a, b), tf.int64)
+        place = tf.minimum(tf.searchsorted(self.pairs, key), tf.size(self.pairs) - 1)
+        others *= tf.cast(tf.gather(self.pairs, place) == key, tf.float32)[:, None]
+        counts = tf.reduce_sum(tf.cast(tf.gather(self.pair_counts, place), tf.float32) * others[..., None], 1)
+        return tf.where((a <= b)[:, None], counts, tf.gather(counts, [1, 0, 2], axis=1))
+
+
+class Listening(keras.Layer):
+    """What each event hears from its neighbours on one side: [events, hidden]."""
+
+    def build(self, states_shape: tuple[int, ...]) -> None:
+        self.from_edge = Linear(_HIDDEN)
+        self.from_speaker = Linear(_HIDDEN, use_bias=False)
+        self.from_listener = Linear(_HIDDEN, use_bias=False)
+
+    def call(
+        self, states: tf.Tensor, features: tf.Tensor, speaker: tf.Tensor, listener: tf.Tensor
+    ) -> tf.Tensor:
+        context = tf.gather(self.from_speaker(states), speaker) + tf.gather(
+            self.from_listener(states), listener
+        )
+        messages = tf.nn.relu(self.from_edge(features) + context)
+        return tf.math.log1p(tf.math.unsorted_segment_sum(messages, listener, tf.shape(states)[0]))
+
+
+class NoiseClassifier(keras.Layer):
+    """Logits [events, kinds]: the log odds that an event is noise of each kind.
+
+    When `causal`, an event hears nothing from those after it.
+    """
+
+    def __init__(self, kinds: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.from_earlier = [Listening() for _ in range(ROUNDS)]
+        self.from_later = [Listening() for _ in range(ROUNDS)]
+        self.updates = [Linear(2 * _HIDDEN) for _ in range(ROUNDS)]
+        self.classify = Linear(kinds)
+        self.built = True
+
+    def call(self, edges: Edges, causal: tf.Tensor) -> tf.Tensor:
+        states = tf.concat([edges.popularity, tf.cast(causal, tf.float32) + 0 * edges.popularity], 1)
+        heard = tf.where(causal, 0, tf.shape(edges.later)[0])
+        for from_earlier, from_later, update in zip(
+            self.from_earlier, self.from_later, self.updates, strict=True
+        ):
+            before = from_earlier(states, edges.features, edges.earlier, edges.later)
+            after = from_later(states, edges.features[:heard], edges.later[:heard], edges.earlier[:heard])
+            states = tf.concat(
+                [tf.nn.relu(update(tf.concat([states, before, after], 1))), edges.popularity], 1
+            )
+        return self.classify(states)

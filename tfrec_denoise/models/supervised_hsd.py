@@ -1,0 +1,64 @@
+"""HSD with gates that are taught what noise looks like."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from numpy.random import Generator
+
+from tfrec_denoise.data.batches import Batch, Examples
+from tfrec_denoise.data.interactions import PADDING, Interactions
+from tfrec_denoise.layers.detector import DISTANCES
+from tfrec_denoise.layers.sequences import compact, lengths_of, most_recent
+from tfrec_denoise.models.backbones.base import Backbone
+from tfrec_denoise.models.base import Reading
+from tfrec_denoise.models.detector import NoiseDetector
+from tfrec_denoise.models.hsd import HSDConfig
+from tfrec_denoise.models.sequence import SequenceModel
+
+THRESHOLDS = (0.25, 0.75)
+
+
+class SupervisedHSD(SequenceModel):
+    """A noise detector gates the backbone's input, its training targets and the transition counts.
+
+    A training input is gated on earlier events alone: when every position trains at once, a gate that read
+    ahead would tell a position about its target. A target's weight is no input, and may read both ways.
+    """
+
+    config: HSDConfig
+
+    def __init__(
+        self, config: HSDConfig, num_users: int, num_items: int, backbone: Backbone, **kwargs: Any
+    ) -> None:
+        super().__init__(config, num_users, num_items, backbone, **kwargs)
+        self.detector = NoiseDetector(num_items)
+        self.detector.trainable = False
+
+    def read(self, history: tf.Tensor, user: tf.Tensor) -> Reading:
+        history = compact(history, history != PADDING)
+        history = most_recent(history, lengths_of(history), self.config.max_length + int(DISTANCES[-1]))
+        noise = self.detector(history, user)
+        views = [self.without_noise(history, noise, threshold) for threshold in THRESHOLDS]
+        queries = self.query(tf.concat(views, 0), tf.tile(user, [len(views)]))
+        return Reading(tf.add_n(tf.split(queries, len(views))) / len(views), history, 1 - noise)
+
+    @staticmethod
+    def without_noise(history: tf.Tensor, noise: tf.Tensor, threshold: float) -> tf.Tensor:
+        """Eq. 10, except that a history that is all noise stays whole."""
+        keep = (history != PADDING) & (noise <= threshold)
+        return compact(history, keep | ~tf.reduce_any(keep, 1, keepdims=True))
+
+    def observe(self, events: Interactions) -> None:
+        super().observe(events)
+        self.detector.observe(events)
+        self.observed, self.trust = events, 1 - self.detector.chances_of_log(events)
+        keep = self.detector.chances_of_log(events, causal=True) <= self.config.noise_threshold
+        self.events, self.target_trust = events.select(keep), self.trust[keep]
+
+    def count_transitions(self) -> None:
+        self.set_transitions(self.observed, self.trust)
+
+    def batch(self, examples: Examples, rng: Generator) -> Batch:
+        batch = super().batch(examples, rng)
+        return batch | {"weight": (batch["weight"] * self.target_trust[batch["event"]]).astype(np.float32)}
