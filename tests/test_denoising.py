@@ -13,16 +13,9 @@ from tfrec_denoise.data.evidence import FOLDS
 from tfrec_denoise.data.interactions import padded
 from tfrec_denoise.data.noise import NOISE_KINDS, plant
 from tfrec_denoise.models import detector as detector_module
-from tfrec_denoise.models.detector import NoiseDetector
 from tfrec_denoise.models.factory import make_config, make_model
 from tfrec_denoise.models.weights import get_weights, set_weights
-from tfrec_denoise.training.detection import fit_detector
-
-
-def fitted(events):
-    detector = NoiseDetector(events.num_items)
-    set_weights(detector, fit_detector(events, 0))
-    return detector
+from tfrec_denoise.training.detection import new_detector
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +26,7 @@ def clean():
 @pytest.fixture(scope="module")
 def noisy(clean):
     events, planted = plant(clean, "uniform", 0.1, np.random.default_rng(5))
-    return events, planted, fitted(events)
+    return events, planted, new_detector(events, 0)
 
 
 @pytest.mark.parametrize("kind", NOISE_KINDS)
@@ -57,7 +50,7 @@ def test_hidden_noise_is_found_with_calibrated_chances(noisy):
 
 
 def test_a_clean_log_loses_little(clean):
-    assert (fitted(clean).chances_of_log(clean) > 0.5).mean() < 0.015
+    assert (new_detector(clean, 0).chances_of_log(clean) > 0.5).mean() < 0.015
 
 
 @pytest.mark.xdist_group("noisy")
@@ -96,7 +89,9 @@ def test_the_gate_drops_a_stray_click_before_the_backbone_reads_it(noisy):
     events, _, detector = noisy
     model = make_model(make_config("hsd", width=8), events.num_users, events.num_items)
     set_weights(model.detector, get_weights(detector))
-    noisy, clean = (model.read(tf.constant([row]), tf.constant([-1])) for row in ([3, 4, 235, 6, 7], [3, 4, 6, 7]))
+    noisy, clean = (
+        model.read(tf.constant([row]), tf.constant([-1])) for row in ([3, 4, 235, 6, 7], [3, 4, 6, 7])
+    )
     assert (noisy.trust[0] > 0.5).numpy().tolist() == [True, True, False, True, True]
     assert_allclose(noisy.query, clean.query, atol=1e-5)
 
@@ -108,7 +103,7 @@ def test_the_users_labels_teach_what_planting_cannot(clean):
     events = replace(
         clean, items=np.where(repeats, np.roll(clean.items, 1), clean.items), noise_labels=labels
     )
-    chances = fitted(events).chances_of_log(events)
+    chances = new_detector(events, 0).chances_of_log(events)
     assert_array_equal(chances[labels >= 0], labels[labels >= 0])
     assert roc_auc_score(repeats[labels < 0], chances[labels < 0]) > 0.95
 

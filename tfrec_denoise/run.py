@@ -143,13 +143,9 @@ class Run:
         return self._new_detector(self.log) if own is None else own
 
     def _new_detector(self, log: Log) -> "NoiseDetector":
-        from tfrec_denoise.models.detector import NoiseDetector
-        from tfrec_denoise.models.weights import set_weights
-        from tfrec_denoise.training.detection import fit_detector
+        from tfrec_denoise.training.detection import new_detector
 
-        detector = NoiseDetector(log.events.num_items)
-        set_weights(detector, fit_detector(log.events, self.config.seed))
-        return detector
+        return new_detector(log.events, self.config.seed)
 
     def _frames(self, users: Iterable[Any] | None, options: dict[str, Any]) -> Iterator[pd.DataFrame]:
         from tfrec_denoise.serving.recommendations import Options

@@ -7,8 +7,10 @@ import numpy as np
 
 import tfrec_denoise.models  # noqa: F401  (starts TensorFlow on Keras 3, before the switch below)
 from tfrec_denoise.data.batches import Batch
+from tfrec_denoise.data.interactions import Interactions
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.models.base import Forward
+from tfrec_denoise.models.config import ModelConfig
 from tfrec_denoise.training.losses import RankingLoss
 
 if TYPE_CHECKING:
@@ -30,12 +32,16 @@ except (ImportError, AttributeError, ValueError) as error:
 class RetrievalLoss(RankingLoss):
     """`tfrs.tasks.Retrieval`: the batch's other targets are the negatives, corrected for their popularity."""
 
+    def __init__(self, config: ModelConfig, events: Interactions) -> None:
+        super().__init__(config, events)
+        self.task = tf.function(tfrs.tasks.Retrieval(remove_accidental_hits=True))  # it needs AutoGraph
+
     def negatives(self, batch: Batch, rng: np.random.Generator) -> Batch:
         chance = self.events.item_counts[batch["target"]] / len(self.events)
         return {"pool": batch["target"][:1], "sampling_chance": chance.astype(np.float32)}
 
     def __call__(self, forward: Forward, batch: Batch) -> tf.Tensor:
-        return tfrs.tasks.Retrieval(remove_accidental_hits=True)(
+        return self.task(
             forward.queries,
             forward.positives,
             sample_weight=forward.weights,  # its loss is a sum

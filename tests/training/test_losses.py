@@ -55,7 +55,7 @@ def test_eq_12_to_14_softmax_and_its_gradients(setting, seen_items, left_out):
 def test_the_sampled_softmax_estimates_the_whole_one(setting):
     whole = setting(items=600, pool_size=0)[2]()[0]
     sampled = setting(items=600, pool_size=200)[2]
-    assert np.mean([sampled()[0] for _ in range(50)]) == pytest.approx(whole, rel=0.01)
+    assert np.mean([sampled()[0] for _ in range(50)]) == pytest.approx(float(whole), rel=0.01)
 
 
 @pytest.mark.parametrize(

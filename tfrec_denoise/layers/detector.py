@@ -28,6 +28,10 @@ class Edges(NamedTuple):
     popularity: tf.Tensor  # [events, 1]
 
 
+def _unpack(words: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
+    return tf.cast(tf.reshape(tf.bitcast(words, dtype), [-1, 4 * words.shape[1]]), tf.float32)
+
+
 class PairEvidence(keras.Layer):
     """Looks up the edges' features, from the tables of `data.evidence`."""
 
@@ -35,14 +39,21 @@ class PairEvidence(keras.Layer):
         super().__init__(**kwargs)
         self.size, self.folds = num_items + 1, folds
         self.pairs = resizable(tf.int64)
-        self.pair_counts = resizable(tf.uint8, folds, 3)
         self.item_counts = self.add_weight((folds, self.size), "zeros", trainable=False)
-        self.embeddings = self.add_weight((folds * self.size, width), "zeros", dtype="int8", trainable=False)
+        # Bytes are stored four to a word, since tf.distribute cannot send narrower types between workers.
+        self.pair_counts = resizable(tf.int32, folds * 3 // 4)
+        self.embeddings = self.add_weight(
+            (folds * self.size, width // 4), "zeros", dtype="int32", trainable=False
+        )
         self.built = True
 
-    def set_tables(self, **tables: NDArray) -> None:
-        for name, table in tables.items():
-            getattr(self, name).assign(table)
+    def set_tables(
+        self, pairs: NDArray, pair_counts: NDArray, item_counts: NDArray, embeddings: NDArray
+    ) -> None:
+        self.pairs.assign(pairs)
+        self.item_counts.assign(item_counts)
+        self.pair_counts.assign(pair_counts.reshape(len(pairs), -1).view(np.int32))
+        self.embeddings.assign(np.ascontiguousarray(embeddings).view(np.int32))
 
     def call(self, items: tf.Tensor, position: tf.Tensor, fold: tf.Tensor) -> Edges:
         """Each argument is [events]; `position` is the number of the same user's events just before."""
@@ -51,7 +62,7 @@ class PairEvidence(keras.Layer):
         earlier = later - distance
         others = 1 - tf.one_hot(fold, self.folds)
         count = tf.reduce_sum(tf.transpose(tf.gather(self.item_counts.value, items, axis=1)) * others, 1)
-        vectors = tf.cast(tf.gather(self.embeddings.value, fold * self.size + items), tf.float32) / 127
+        vectors = _unpack(tf.gather(self.embeddings.value, fold * self.size + items), tf.int8) / 127
         bands = np.eye(len(_BANDS) + 1, dtype=np.float32)[np.digitize(np.arange(vectors.shape[1]), _BANDS)]
         cosines = tf.matmul(tf.gather(vectors, earlier) * tf.gather(vectors, later), bands)
 
@@ -73,7 +84,8 @@ class PairEvidence(keras.Layer):
         key = tf.cast(tf.minimum(a, b), tf.int64) * self.size + tf.cast(tf.maximum(a, b), tf.int64)
         place = tf.minimum(tf.searchsorted(self.pairs, key), tf.size(self.pairs) - 1)
         others *= tf.cast(tf.gather(self.pairs, place) == key, tf.float32)[:, None]
-        counts = tf.reduce_sum(tf.cast(tf.gather(self.pair_counts, place), tf.float32) * others[..., None], 1)
+        counts = tf.reshape(_unpack(tf.gather(self.pair_counts, place), tf.uint8), [-1, self.folds, 3])
+        counts = tf.reduce_sum(counts * others[..., None], 1)
         return tf.where((a <= b)[:, None], counts, tf.gather(counts, [1, 0, 2], axis=1))
 
 

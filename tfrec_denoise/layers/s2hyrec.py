@@ -11,7 +11,7 @@ from tfrec_denoise.layers.attention import Attention, padding_bias
 from tfrec_denoise.layers.linear import Linear
 from tfrec_denoise.layers.normalization import LayerNorm
 from tfrec_denoise.layers.randomness import dropout
-from tfrec_denoise.layers.sequences import mask_of, weighted_sum
+from tfrec_denoise.layers.sequences import last, mask_of, weighted_sum
 
 
 def sigma(x: tf.Tensor) -> tf.Tensor:
@@ -121,7 +121,17 @@ class SequenceAttention(_SequenceBranch):
         bias = padding_bias(x, lengths)
         for norm, attention in zip(self.norms, self.attentions, strict=True):
             x = norm(x + attention(x, x, bias), training=training)  # Eq. 14
+        return self.pool(x, lengths)
+
+    def pool(self, x: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
         return weighted_sum(x, mask_of(x, lengths))  # Eq. 15
+
+
+class LatestAttention(SequenceAttention):
+    """Eq. 13 and 14, read at the last position: unlike Eq. 15's sum, it does not grow with the history."""
+
+    def pool(self, x: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+        return last(x, lengths)
 
 
 class PooledSequence(_SequenceBranch):

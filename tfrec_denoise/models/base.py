@@ -79,7 +79,9 @@ class Recommender(keras.Model):
         if self.transitions is not None:
             scores = self.transitions(scores, history, trust)
         empty = history[:, :1] == PADDING
-        return tf.cond(tf.reduce_any(empty), lambda: tf.where(empty, self.item_counts, scores), lambda: scores)
+        return tf.cond(
+            tf.reduce_any(empty), lambda: tf.where(empty, self.item_counts, scores), lambda: scores
+        )
 
     def read(self, history: tf.Tensor, user: tf.Tensor) -> Reading:
         history = compact(history, history != PADDING)

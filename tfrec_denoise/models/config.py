@@ -37,11 +37,11 @@ class ModelConfig(Protocol):
     transitions: bool = True  # add transition counts to the score, weighted on validation events
 
     loss: Literal["softmax", "bpr", "hinge", "retrieval"] = "softmax"
-    pool_size: NonNegativeInt = 2048  # negatives that a batch shares; 0 for every item
+    pool_size: NonNegativeInt = 1024  # negatives that a batch shares; 0 for every item
     negatives: PositiveInt = 1  # for each target of a pairwise loss
     mask_seen: bool = True  # where seen items are removed, the softmax leaves them out too
     batch_size: PositiveInt = 256
-    learning_rate: PositiveFloat = 2e-3
+    learning_rate: PositiveFloat = 3e-3
     rate_decay: Annotated[float, Field(gt=0, le=1)] = 1.0  # for each epoch
     l2: NonNegativeFloat = 0.0
     clip_norm: PositiveFloat | None = None
@@ -49,7 +49,7 @@ class ModelConfig(Protocol):
     averaging: Share = 0.8  # the decay of a running average of each epoch's weights; 0 for none
 
     epochs: PositiveInt = 200
-    patience: PositiveInt = 5
+    patience: PositiveInt = 4
     monitor: Metric = "NDCG@10"
     max_monitored: PositiveInt = 10_000  # validation targets ranked after each epoch
     refit_for_test: bool = True  # train on with the validation events before testing
@@ -81,7 +81,8 @@ class ModelConfig(Protocol):
 
     def rules(self, split: Split) -> dict[str, Any]:
         """The `best` settings that follow from the data's statistics."""
-        return {"seen_items": "keep" if split.repeat_share > 0.2 else "remove"}
+        few_items = {"pool_size": 0} if split.events.num_items <= 2 * self.pool_size else {}
+        return {"seen_items": "keep" if split.repeat_share > 0.2 else "remove"} | few_items
 
     def adapted(self, split: Split) -> Self:
         """This config, with `rules` deciding what neither the user nor the preset has set."""

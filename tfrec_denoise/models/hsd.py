@@ -1,11 +1,11 @@
 """HSD: Hierarchical Item Inconsistency Signal Learning for Sequence Denoising (Zhang et al., CIKM 2022)."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import tensorflow as tf
 from numpy.random import Generator
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 
 from tfrec_denoise.config import Share
 from tfrec_denoise.data.batches import Batch
@@ -36,7 +36,6 @@ class HSDConfig(BackboneConfig):
 
     backbone: str = "sasrec"
     gates: Literal["supervised", "paper"] = "supervised"
-    noise_threshold: Annotated[float, Field(gt=0, le=1)] = 0.5  # supervised gates drop likelier noise
 
     # The rest belongs to the paper's gates.
     temperature: PositiveFloat = 0.5  # τ, before annealing

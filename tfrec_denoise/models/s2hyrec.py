@@ -12,10 +12,12 @@ from tfrec_denoise.config import Share
 from tfrec_denoise.data.batches import Batch, Examples, predicting
 from tfrec_denoise.data.graph import SlicedGraph
 from tfrec_denoise.data.interactions import Interactions, ranges
+from tfrec_denoise.data.split import Split
 from tfrec_denoise.layers.graph import as_sparse_tensor, propagate
 from tfrec_denoise.layers.s2hyrec import (
     CrossViewLoss,
     Hypergraph,
+    LatestAttention,
     PooledSequence,
     SequenceAttention,
     SliceAttention,
@@ -27,43 +29,53 @@ from tfrec_denoise.models.base import Forward, Recommender
 from tfrec_denoise.models.config import ModelConfig
 
 _ROWS_PER_CHUNK = 4096
+_SEQUENCE_BRANCHES = {"latest": LatestAttention, "attention": SequenceAttention, "pooled": PooledSequence}
 
 
 class S2HyRecConfig(ModelConfig):
     max_length: PositiveInt = 50
     batch_size: PositiveInt = 512
-    pool_size: NonNegativeInt = 1024
+    learning_rate: PositiveFloat = 5e-3
+    patience: PositiveInt = 8
     users_per_epoch: PositiveInt = 10_000
-    recent_targets: PositiveInt = 6  # a user's positive is one of their last so many items
+    recent_targets: PositiveInt = 30  # a user's positive is one of their last so many items
     slices: PositiveInt = 3  # T
     graph_layers: PositiveInt = 2  # L_g
     slice_heads: PositiveInt = 16
     hyperedges: PositiveInt = 512  # M
     hypergraph_layers: NonNegativeInt = 3
-    sequence: Literal["attention", "pooled"] = "attention"  # Eq. 13-15, or the released code's pooling
+    # "attention" is Eq. 13-15, "latest" reads Eq. 14 at the last position, "pooled" is the released code.
+    sequence: Literal["latest", "attention", "pooled"] = "latest"
     attention_layers: PositiveInt = 1  # L_a
     sequence_heads: PositiveInt = 2
     alpha: Annotated[float, Field(ge=0, le=1)] = 0.5
     dropout: Share = 0.5
-    edge_dropout: Share = 0.5
+    edge_dropout: Share = 0.3
     temperature: PositiveFloat = 0.1  # τ
     ssl_weight: NonNegativeFloat = 1e-6  # ε₁
-    normalize_graph: bool = True
     hide_targets: bool = True  # take a training target, and what follows it, out of the graph
 
     paper: ClassVar[dict[str, Any]] = {
         "candidates": "sampled",
         "seen_items": "remove",
         "max_length": 200,
+        "sequence": "attention",
         "loss": "hinge",
         "negatives": 40,
         "learning_rate": 1e-3,
         "rate_decay": 0.96,
         "l2": 1e-2,
         "epochs": 150,
-        "normalize_graph": False,
+        "edge_dropout": 0.5,
+        "recent_targets": 6,
         "hide_targets": False,
     }
+
+    def rules(self, split: Split) -> dict[str, Any]:
+        # An epoch has one example a user, so few users need small batches to make enough steps.
+        return super().rules(split) | {
+            "batch_size": int(np.clip(split.events.num_users // 8, 32, self.batch_size))
+        }
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -110,7 +122,7 @@ class S2HyRec(Recommender):
         self.node_table = self.add_weight((rows, width), "glorot_uniform", name="node_table")
         self.user_side, self.item_side = Side(config), Side(config)
         self.cross_view_loss = CrossViewLoss(config.temperature)
-        branch = PooledSequence if config.sequence == "pooled" else SequenceAttention
+        branch = _SEQUENCE_BRANCHES[config.sequence]
         self.sequence = branch(config.max_length, config.attention_layers, config.sequence_heads)
 
         self.user_vectors = UserVectors(num_users, width, trainable=False)
@@ -134,7 +146,7 @@ class S2HyRec(Recommender):
 
     def observe(self, events: Interactions) -> None:
         super().observe(events)
-        self.graph = events.derived(SlicedGraph, self.config.slices, self.config.normalize_graph)
+        self.graph = events.derived(SlicedGraph, self.config.slices)
 
     def examples(self, rng: Generator) -> Examples:
         events, config = self.events, self.config

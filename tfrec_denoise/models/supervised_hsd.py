@@ -16,7 +16,9 @@ from tfrec_denoise.models.detector import NoiseDetector
 from tfrec_denoise.models.hsd import HSDConfig
 from tfrec_denoise.models.sequence import SequenceModel
 
-THRESHOLDS = (0.25, 0.75)
+# The mean of the queries at these thresholds stands in for the expectation over which events are noise.
+_THRESHOLDS = (0.25, 0.75)
+_TRAINING_THRESHOLD = 0.5
 
 
 class SupervisedHSD(SequenceModel):
@@ -39,7 +41,7 @@ class SupervisedHSD(SequenceModel):
         history = compact(history, history != PADDING)
         history = most_recent(history, lengths_of(history), self.config.max_length + int(DISTANCES[-1]))
         noise = self.detector(history, user)
-        views = [self.without_noise(history, noise, threshold) for threshold in THRESHOLDS]
+        views = [self.without_noise(history, noise, threshold) for threshold in _THRESHOLDS]
         queries = self.query(tf.concat(views, 0), tf.tile(user, [len(views)]))
         return Reading(tf.add_n(tf.split(queries, len(views))) / len(views), history, 1 - noise)
 
@@ -53,7 +55,7 @@ class SupervisedHSD(SequenceModel):
         super().observe(events)
         self.detector.observe(events)
         self.observed, self.trust = events, 1 - self.detector.chances_of_log(events)
-        keep = self.detector.chances_of_log(events, causal=True) <= self.config.noise_threshold
+        keep = self.detector.chances_of_log(events, causal=True) <= _TRAINING_THRESHOLD
         self.events, self.target_trust = events.select(keep), self.trust[keep]
 
     def count_transitions(self) -> None:

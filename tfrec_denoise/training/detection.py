@@ -13,7 +13,7 @@ from scipy.optimize import nnls
 from tfrec_denoise.data.interactions import Interactions
 from tfrec_denoise.data.noise import NOISE_KINDS, plant
 from tfrec_denoise.models.detector import FLAT_EVENTS, NoiseDetector
-from tfrec_denoise.models.weights import Weights, get_weights
+from tfrec_denoise.models.weights import Weights, get_weights, set_weights
 from tfrec_denoise.training.optimizer import FusedAdam
 
 logger = logging.getLogger(__name__)
@@ -24,7 +24,14 @@ _STEPS_PER_EVENT, _LEAST_STEPS, _MOST_STEPS = 1 / 120, 30, 800
 _LEARNING_RATE = 0.01
 _LEAST_LABELS = 50  # of noise, and of genuine events
 _SAMPLE_EVENTS = 400_000
+_MOST_DRAWS = 6
 _TAIL = 0.1
+
+
+def new_detector(events: Interactions, seed: int) -> NoiseDetector:
+    detector = NoiseDetector(events.num_items)
+    set_weights(detector, fit_detector(events, seed))
+    return detector
 
 
 def fit_detector(events: Interactions, seed: int) -> Weights:
@@ -98,13 +105,15 @@ def _estimate_rates(detector: NoiseDetector, events: Interactions, rng: Generato
     Where a kind's most blatant tenth lies, genuine events are rare. So the share of the log's own events
     found there, over the share of planted ones, is the rate; one equation a kind untangles their overlap.
     """
-    noisy, kinds = _planted(events, rng)
     share = _SAMPLE_EVENTS / len(events)
-    sample = (rng.random(events.num_users) < share)[events.users] if share < 1 else np.ones(len(events), bool)
-    sample[: events.lengths[events.users[0]]] = True
-    logits, kinds = detector.logits_of_log(noisy.select(sample))[:, :-1], kinds[sample]
+    sample = (rng.random(events.num_users) < share)[events.users]
+    sample |= events.users == events.users[0]
+    # A small log is planted several times over, so that each tail holds enough events.
+    draws = [_planted(events, rng) for _ in range(int(np.clip(share / 2, 1, _MOST_DRAWS)))]
+    logits = np.vstack([detector.logits_of_log(noisy.select(sample))[:, :-1] for noisy, _ in draws])
+    kinds = np.concatenate([kinds[sample] for _, kinds in draws])
     groups = [logits[kinds == kind] for kind in range(1 + len(NOISE_KINDS))]
-    if min(map(len, groups)) < 1 / _TAIL:  # too small a log to call anything noise
+    if min(map(len, groups)) < len(draws) / _TAIL:  # too small a log to call anything noise
         return
     own, *planted = groups
     cutoffs = [np.quantile(group[:, kind], 1 - _TAIL) for kind, group in enumerate(planted)]

@@ -5,17 +5,23 @@ from typing import Any
 
 import numpy as np
 
+from tfrec_denoise.data.batches import predicting
+from tfrec_denoise.data.interactions import padded
 from tfrec_denoise.data.log import Log
 from tfrec_denoise.data.split import TEST, VALID
 from tfrec_denoise.evaluation.metrics import summarize
 from tfrec_denoise.evaluation.ranking import Cases
 from tfrec_denoise.evaluation.results import Evaluation
+from tfrec_denoise.models.base import Recommender
 from tfrec_denoise.models.config import Protocol
 from tfrec_denoise.models.factory import make_config
+from tfrec_denoise.models.hsd import HSD
+from tfrec_denoise.models.supervised_hsd import SupervisedHSD
 from tfrec_denoise.models.weights import Weights, set_weights
 from tfrec_denoise.training.fitting import Fitting
 
 BASELINES = ("popularity", "transitions")
+_HISTORIES_FOR_SHARE = 512
 
 
 def measure(fitting: Fitting, weights: dict[str, Weights], log: Log) -> dict[str, Any]:
@@ -35,6 +41,7 @@ def measure(fitting: Fitting, weights: dict[str, Weights], log: Log) -> dict[str
     return evaluation.metrics | {
         **figures,
         "baselines": {name: _baseline(name, fitting, test) for name in BASELINES if name != config.model},
+        "noise": _noise(fitting.model, test),
         "best_epoch": fitting.state.best_epoch,
         "timing": {
             "seconds_per_step": float(np.median([record["seconds_per_step"] for record in epochs] or 0)),
@@ -42,6 +49,18 @@ def measure(fitting: Fitting, weights: dict[str, Weights], log: Log) -> dict[str
             "evaluation_seconds": evaluation_seconds,
         },
     }
+
+
+def _noise(model: Recommender, test: Cases) -> dict[str, float]:
+    """What a denoising model made of the log."""
+    if isinstance(model, SupervisedHSD):
+        return {"estimated_rate": float(model.detector.rates.numpy().sum())}
+    if isinstance(model, HSD):
+        sample = test.targets[:: len(test.targets) // _HISTORIES_FOR_SHARE + 1]
+        examples = predicting(test.events, sample, model.config.max_length)
+        history, user = padded(test.events.items, examples.starts, examples.stops), test.events.users[sample]
+        return {"share_dropped": float(np.sum(model.dropped(history, user)) / np.count_nonzero(history))}
+    return {}
 
 
 def _baseline(name: str, beside: Fitting, test: Cases) -> dict[str, float]:

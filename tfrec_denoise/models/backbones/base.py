@@ -33,10 +33,13 @@ class BackboneConfig(ModelConfig):
     }
 
     def rules(self, split: Split) -> dict[str, Any]:
-        lengths = split.up_to(TRAIN).lengths
-        targets_per_example = np.clip(lengths[lengths > 1] - 1, 1, self.max_length).mean()
-        batch_size = 2 ** round(np.log2(_TARGETS_PER_STEP / targets_per_example))
-        return super().rules(split) | {"batch_size": batch_size}
+        events = split.up_to(TRAIN)
+        targets_per_example = np.clip(events.lengths[events.lengths > 1] - 1, 1, self.max_length).mean()
+        events_per_item = len(events) / events.num_items
+        return super().rules(split) | {
+            "batch_size": 2 ** round(np.log2(_TARGETS_PER_STEP / targets_per_example)),
+            "dropout": 0.5 if events_per_item < 30 else 0.3 if events_per_item < 150 else 0.2,
+        }
 
 
 class Backbone(keras.Layer):

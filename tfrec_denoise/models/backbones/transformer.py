@@ -6,6 +6,7 @@ import tensorflow as tf
 from pydantic import PositiveInt, model_validator
 
 from tfrec_denoise.config import Share
+from tfrec_denoise.data.split import TRAIN, Split
 from tfrec_denoise.layers.attention import padding_bias
 from tfrec_denoise.layers.sequences import last
 from tfrec_denoise.layers.transformer import PositionalInput, TransformerBlock
@@ -19,6 +20,11 @@ class TransformerConfig(BackboneConfig):
     attention_dropout: Share = 0.2
 
     paper: ClassVar[dict[str, Any]] = {"inner_size": 100, "dropout": 0.5, "attention_dropout": 0.5}
+
+    def rules(self, split: Split) -> dict[str, Any]:
+        # On short histories a second block doubles the time for about 1% of NDCG.
+        short = split.up_to(TRAIN).lengths.mean() < 16
+        return super().rules(split) | ({"layers": 1} if short else {})
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:

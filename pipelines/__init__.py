@@ -1,0 +1,1 @@
+"""Experiment recipes and benchmarks. They run from a checkout, and are not installed."""

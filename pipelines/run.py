@@ -1,0 +1,59 @@
+"""Runs recipes: `python -m pipelines.run pipelines/recipes/NAME.yaml --data-dir DIR`.
+
+A finished job is never repeated, and several processes can work through the same recipe.
+"""
+
+import sys
+import time
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from pipelines import tasks
+from pipelines.recipe import Job, Recipe
+from pipelines.tables import as_markdown, results_table, write_tables
+from tfrec_denoise.data.named import default_data_dir
+from tfrec_denoise.files import read_yaml, write_json
+
+
+def run_job(job: Job, data_dir: Path, results: Path) -> None:
+    from tfrec_denoise.search.hypermodel import release_graphs
+
+    path = results / f"{job.key}.json"
+    try:
+        with FileLock(path.with_suffix(".lock"), blocking=False):
+            if not path.exists():
+                print(f"{job.dataset}, {job.variant}, seed {job.settings['seed']}", file=sys.stderr)
+                started, settings = time.monotonic(), dict(job.settings)
+                outcome = tasks.TASKS[job.task](tasks.load(job.source, data_dir, settings), **settings)
+                write_json(path, {"job": vars(job), "seconds": time.monotonic() - started} | outcome, None)
+                release_graphs()
+    except Timeout:
+        pass  # another process has it
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("recipes", nargs="+", type=Path)
+    parser.add_argument("--data-dir", type=Path, default=default_data_dir())
+    parser.add_argument("--out", type=Path, default=Path("runs/experiments"))
+    parser.add_argument("--only", nargs="+", metavar="DATA", help="run only these of a recipe's data sets")
+    parser.add_argument(
+        "--tables", action="store_true", help="run nothing; write the tables of what has been run"
+    )
+    args = parser.parse_args(arguments)
+    results = args.out / "results"
+    for path in args.recipes:
+        recipe = Recipe(**read_yaml(path))
+        for job in () if args.tables else recipe.jobs():
+            if not args.only or job.dataset in args.only:
+                run_job(job, args.data_dir, results)
+        table = results_table(recipe, results)
+        write_tables(table, args.out / path.stem)
+        print(f"{recipe.title}\n\n{as_markdown(table)}")
+
+
+if __name__ == "__main__":
+    main()
