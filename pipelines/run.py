@@ -40,9 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--data-dir", type=Path, default=default_data_dir())
     parser.add_argument("--out", type=Path, default=Path("runs/experiments"))
     parser.add_argument("--only", nargs="+", metavar="DATA", help="run only these of a recipe's data sets")
-    parser.add_argument(
-        "--tables", action="store_true", help="run nothing; write the tables of what has been run"
-    )
+    parser.add_argument("--tables", action="store_true", help="run nothing; write the tables of what has been run")
     args = parser.parse_args(arguments)
     results = args.out / "results"
     for path in args.recipes:

@@ -55,10 +55,7 @@ def as_markdown(table: pd.DataFrame) -> str:
 
 def as_latex(table: pd.DataFrame) -> str:
     def line(cells: Any) -> str:
-        return (
-            " & ".join(re.sub(r"([%&_#$])", r"\\\1", cell).replace("±", r"$\pm$") for cell in cells)
-            + " \\\\\n"
-        )
+        return " & ".join(re.sub(r"([%&_#$])", r"\\\1", cell).replace("±", r"$\pm$") for cell in cells) + " \\\\\n"
 
     body = "".join(map(line, table.to_numpy()))
     return f"\\begin{{tabular}}{{{'l' * table.shape[1]}}}\n{line(table.columns)}\\hline\n{body}\\end{{tabular}}\n"

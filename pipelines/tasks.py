@@ -18,9 +18,7 @@ _HELD_OUT_EVERY = 5
 
 def load(source: str, data_dir: Path, settings: dict[str, Any]) -> Log:
     options = {key: settings.pop(key) for key in list(settings) if key in DataConfig.model_fields}
-    return tfrec_denoise.load_log(
-        data_dir / source if "/" in source else source, data_dir=data_dir, **options
-    )
+    return tfrec_denoise.load_log(data_dir / source if "/" in source else source, data_dir=data_dir, **options)
 
 
 def corrupted(log: Log, seed: int, rate: float, kind: str = "uniform", removed: bool = False) -> Log:
@@ -29,9 +27,7 @@ def corrupted(log: Log, seed: int, rate: float, kind: str = "uniform", removed: 
     events, planted = plant(log.events, kind, rate, np.random.default_rng(_NOISE_SEED + seed), parts == TRAIN)
     if removed:
         survivors = np.bincount(events.users, ~planted & (parts == TRAIN))
-        keep = ~planted | (
-            (survivors == 0)[events.users] & (events.positions == 0)
-        )  # every target needs a past
+        keep = ~planted | ((survivors == 0)[events.users] & (events.positions == 0))  # every target needs a past
         events, parts = events.select(keep), parts[keep]
     return replace(log, events=events, parts=parts)
 
@@ -44,9 +40,7 @@ def train(log: Log, noise: dict[str, Any] | None = None, **settings: Any) -> dic
     log = corrupted(log, settings["seed"], **noise) if noise else log
     run = tfrec_denoise.fit(log, refit_for_serving=False, **settings)
     metrics = run.metrics
-    groups = {part: metrics[part] for part in ("valid", "test_before_refit") if part in metrics} | metrics[
-        "baselines"
-    ]
+    groups = {part: metrics[part] for part in ("valid", "test_before_refit") if part in metrics} | metrics["baselines"]
     figures = {f"{group} {name}": value for group, values in groups.items() for name, value in values.items()}
     figures |= metrics["test"] | metrics["timing"] | metrics["noise"] | {"best_epoch": metrics["best_epoch"]}
     return _outcome(figures, run.evaluate().values)
@@ -75,9 +69,7 @@ def new_users(log: Log, **settings: Any) -> dict[str, Any]:
     from tfrec_denoise.evaluation.metrics import summarize
 
     held_out = log.events.users % _HELD_OUT_EVERY == 0
-    run = tfrec_denoise.fit(
-        replace(log, events=log.events.select(~held_out)), refit_for_serving=False, **settings
-    )
+    run = tfrec_denoise.fit(replace(log, events=log.events.select(~held_out)), refit_for_serving=False, **settings)
     evaluation = run.evaluate(log)  # a user with no training event is unknown to the model
     is_new = held_out[evaluation.cases.targets]
     known, new = (summarize(evaluation.values[rows])["NDCG@10"] for rows in (~is_new, is_new))

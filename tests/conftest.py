@@ -86,9 +86,7 @@ def docs_code():
     """The fenced block of a docs page that holds some text."""
 
     def find(page, text):
-        blocks = re.findall(
-            r"```\w*\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL
-        )
+        blocks = re.findall(r"```\w*\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
         return next(block for block in blocks if text in block)
 
     return find
@@ -110,11 +108,7 @@ def run(run_folder):
 @pytest.fixture
 def loopback_only():
     """Starts commands in one network namespace that has no interface but loopback."""
-    if (
-        not shutil.which("ip")
-        or not shutil.which("unshare")
-        or subprocess.run(["unshare", "-n", "true"]).returncode
-    ):
+    if not shutil.which("ip") or not shutil.which("unshare") or subprocess.run(["unshare", "-n", "true"]).returncode:
         pytest.skip("A network namespace needs Linux, iproute2 and root.")
     holder = subprocess.Popen(
         ["unshare", "-n", "sh", "-c", "ip link set lo up; echo; exec sleep 900"], stdout=subprocess.PIPE

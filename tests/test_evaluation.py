@@ -68,9 +68,7 @@ def test_in_another_log_an_unknown_target_is_a_miss_and_new_users_are_ranked(run
 
 
 def test_a_time_split_ranks_every_late_event(log, small):
-    metrics = tfrec_denoise.fit(
-        log, progress=False, **small("caser", split="time", max_evaluated=100)
-    ).metrics
+    metrics = tfrec_denoise.fit(log, progress=False, **small("caser", split="time", max_evaluated=100)).metrics
     assert metrics["protocol"]["split"] == "time"
     assert metrics["protocol"]["test_targets"] == pytest.approx(0.1 * len(log.events), abs=5)
     assert metrics["protocol"]["evaluated_targets"] == 100
@@ -82,17 +80,13 @@ def test_tfrs_finds_the_same_hit_rate_and_the_same_items(log, frame, small):
         "gru4rec", epochs=8, learning_rate=0.03, transitions=False, seen_items="keep", refit_for_serving=False
     )
     run = tfrec_denoise.fit(log, progress=False, **settings)
-    histories = (
-        frame[frame["item_id"].isin(log.item_ids)].groupby("user_id")["item_id"].agg(list)[log.user_ids]
-    )
+    histories = frame[frame["item_id"].isin(log.item_ids)].groupby("user_id")["item_id"].agg(list)[log.user_ids]
     queries = bridge.query_function(run)(tf.ragged.constant([row[:-1] for row in histories]).to_tensor(""))
     targets, index = [row[-1] for row in histories], bridge.brute_force_index(run, k=20)
 
     metric = bridge.tfrs.metrics.FactorizedTopK(index, ks=[5, 10, 20])
     vectors = tf.gather(run.model.item_matrix(), log.item_ids.get_indexer(targets) + 1)
     metric.update_state(queries, vectors, true_candidate_ids=tf.constant(targets))
-    assert [float(x) for x in metric.result()] == pytest.approx(
-        [run.metrics["test"][f"HR@{k}"] for k in (5, 10, 20)]
-    )
+    assert [float(x) for x in metric.result()] == pytest.approx([run.metrics["test"][f"HR@{k}"] for k in (5, 10, 20)])
     found = [item.decode() for item in index(queries[:1])[1][0].numpy()]
     assert found == run.recommend(histories.iloc[0][:-1], k=20)["item_id"].tolist()

@@ -14,6 +14,4 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "Run", "fit", "load", "load_log", "register_backbone", "tune"]
-__getattr__ = exports(
-    __name__, {"api": ["fit"], "data.load": ["load_log"], "run": ["Run", "load"], "tuning": ["tune"]}
-)
+__getattr__ = exports(__name__, {"api": ["fit"], "data.load": ["load_log"], "run": ["Run", "load"], "tuning": ["tune"]})

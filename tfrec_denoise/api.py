@@ -3,7 +3,7 @@
 import logging
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "hsd"
 
-Source = Log | pd.DataFrame | str | Path
+Source: TypeAlias = Log | pd.DataFrame | str | Path
 
 
 def read(source: Source, settings: dict[str, Any]) -> tuple[Log, dict[str, Any]]:
@@ -39,11 +39,7 @@ def read(source: Source, settings: dict[str, Any]) -> tuple[Log, dict[str, Any]]
         defaults["model"] = "hsd"
     settings = defaults | {key: value for key, value in settings.items() if key not in options}
     # Caser's window is part of its architecture, not a length of history.
-    if (
-        named
-        and settings.get("preset") == "paper"
-        and "caser" not in (settings["model"], settings.get("backbone"))
-    ):
+    if named and settings.get("preset") == "paper" and "caser" not in (settings["model"], settings.get("backbone")):
         settings = named.paper_settings | settings
     return log, settings
 
@@ -97,16 +93,9 @@ def fit(
     strategy = make_strategy(distribute)
     config, split = configure(log, settings)
     identity = identity_of(config, split)
-    if (
-        folder
-        and resume
-        and storage.is_run(folder)
-        and not (storage.draft_of(folder) / storage.CHECKPOINT).exists()
-    ):
+    if folder and resume and storage.is_run(folder) and not (storage.draft_of(folder) / storage.CHECKPOINT).exists():
         finished = load(folder)
-        check_unchanged(
-            finished.record.settings | {"split_hash": finished.record.split.digest}, identity, folder
-        )
+        check_unchanged(finished.record.settings | {"split_hash": finished.record.split.digest}, identity, folder)
         return finished
     if config.model == "s2hyrec" and log.events.times is None:
         logger.warning("The log has no times, so S²HyRec's slices are equal parts of each user's history.")

@@ -42,9 +42,7 @@ def locked(path: Path) -> Iterator[None]:
     try:
         lock = FileLock(path.with_name(f".{path.name.lstrip('.')}.lock")).acquire(blocking=False)
     except Timeout:
-        raise InputError(
-            f"Another process is writing to {path}. Wait for it, or choose another folder."
-        ) from None
+        raise InputError(f"Another process is writing to {path}. Wait for it, or choose another folder.") from None
     with lock:
         yield
 

@@ -70,9 +70,7 @@ class Run:
             cases = cases_in_another_log(log, self.log, self.config)
         return Evaluation(self.config, log, cases, Ranker(self.evaluated_model)(cases))
 
-    def recommend(
-        self, history: Iterable[Any] | None = None, user: Any = None, **options: Any
-    ) -> pd.DataFrame:
+    def recommend(self, history: Iterable[Any] | None = None, user: Any = None, **options: Any) -> pd.DataFrame:
         """The best items for a history (oldest first), a known user, or a known user with new events.
 
         The options are `k`, `seen_items`, `exclude`, `allow` and `titles`. The frame's `attrs` give the number
@@ -97,12 +95,8 @@ class Run:
         if not 0 <= threshold <= 1:
             raise InputError(f"The threshold is a chance, between 0 and 1, not {threshold}.")
         if log is None and options.keys() - {"data_dir"}:
-            raise InputError(
-                "The run holds its own log. The data options describe another, so name that too."
-            )
-        other, rows = (
-            denoising.own_rows(self.log) if log is None else denoising.other_rows(log, options, self.log)
-        )
+            raise InputError("The run holds its own log. The data options describe another, so name that too.")
+        other, rows = denoising.own_rows(self.log) if log is None else denoising.other_rows(log, options, self.log)
         if denoising.stands_alone(other, self.log) and not denoising.same_log(other, self.log):
             chances = self._new_detector(other).chances_of_log(other.events)
         else:

@@ -90,9 +90,7 @@ def drafting(folder: Path, overwrite: bool, resume: bool = False) -> Iterator[Pa
 
 def _write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
     with replacing(path) as draft:
-        np.savez(
-            draft, allow_pickle=False, **{name: value for name, value in arrays.items() if value is not None}
-        )
+        np.savez(draft, allow_pickle=False, **{name: value for name, value in arrays.items() if value is not None})
 
 
 def write_record(record: Record, folder: Path) -> None:
@@ -133,11 +131,7 @@ def read_record(folder: Path) -> Record:
     """Weights are read when they are first used."""
     if not is_run(folder):
         unfinished = draft_of(folder).is_dir()
-        fix = (
-            "It is unfinished: repeat its command with --resume."
-            if unfinished
-            else "Give a folder that train wrote."
-        )
+        fix = "It is unfinished: repeat its command with --resume." if unfinished else "Give a folder that train wrote."
         raise InputError(f"{folder} is not a run. {fix}")
     with reporting_damage(f"The run {folder}"):
         about = read_json(folder / "run.json")
@@ -161,10 +155,7 @@ def read_record(folder: Path) -> Record:
             read_yaml(folder / "config.yaml"),
             log,
             Split(events, parts),
-            {
-                name: np.load(folder / "weights" / f"{name}.npz", allow_pickle=False)
-                for name in about["weights"]
-            },
+            {name: np.load(folder / "weights" / f"{name}.npz", allow_pickle=False) for name in about["weights"]},
             read_json(folder / "history.json"),
             read_json(folder / "metrics.json"),
         )

@@ -64,6 +64,4 @@ def brute_force_index(run: "Run", k: int = 10) -> Any:
     It ranks by the dot product alone: without the transition counts, and without removing seen items.
     """
     index = tfrs.layers.factorized_top_k.BruteForce(k=k)
-    return index.index(
-        tf.convert_to_tensor(run.model.item_matrix())[1:], tf.constant(run.log.item_ids.tolist())
-    )
+    return index.index(tf.convert_to_tensor(run.model.item_matrix())[1:], tf.constant(run.log.item_ids.tolist()))

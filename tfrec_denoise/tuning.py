@@ -82,15 +82,11 @@ def _claim(folder: Path, identity: dict[str, Any], writes: bool) -> None:
         with storage.reporting_damage(about):
             before = read_json(about)
             if before["format_version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"{folder} was written by a newer release. Upgrade tfrec-denoise to resume it."
-                )
+                raise InputError(f"{folder} was written by a newer release. Upgrade tfrec-denoise to resume it.")
             check_unchanged(before["identity"], identity, folder)
     elif writes:
         if folder.exists() and any(entry.is_file() for entry in folder.rglob("[!.]*")):
-            raise InputError(
-                f"{folder} exists and is not a search, so it is left alone. Choose another --out."
-            )
+            raise InputError(f"{folder} exists and is not a search, so it is left alone. Choose another --out.")
         write_json(about, {"format_version": FORMAT_VERSION, "identity": identity})
 
 

@@ -27,9 +27,7 @@ def test_the_folder_follows_the_contract_and_holds_no_pickle(run_folder, log):
         == set(metrics["test"])
         == {f"{m}@{k}" for m in ("HR", "NDCG", "MRR") for k in (5, 10, 20)}
     )
-    assert all(
-        metrics["timing"][key] > 0 for key in ("seconds_per_step", "seconds_per_epoch", "evaluation_seconds")
-    )
+    assert all(metrics["timing"][key] > 0 for key in ("seconds_per_step", "seconds_per_epoch", "evaluation_seconds"))
     assert set(metrics["baselines"]) == {"popularity", "transitions"}
     files = [path for path in run_folder.rglob("*") if path.is_file()]
     assert {path.suffix for path in files} == {".json", ".yaml", ".npz"}
@@ -103,10 +101,7 @@ def test_nothing_is_overwritten_unasked(log_file, command, tmp_path):
     assert "seed (was 0, now 1)" in train(tmp_path / "run", "--resume", "--seed", 1)[2]
     with locked(tmp_path / "run"):
         assert "Another process" in train(tmp_path / "run", "--overwrite")[2]
-    assert (
-        train(tmp_path / "run", "--overwrite", "--config", tmp_path / "run" / "config.yaml", "--seed", 1)[0]
-        == 0
-    )
+    assert train(tmp_path / "run", "--overwrite", "--config", tmp_path / "run" / "config.yaml", "--seed", 1)[0] == 0
     assert tfrec_denoise.load(tmp_path / "run").config.seed == 1
 
 
@@ -168,9 +163,7 @@ def test_a_run_that_is_stopped_three_ways_resumes_to_the_unbroken_figures(log_fi
 def test_quick_answers_import_nothing_slow(arguments, status, unwanted, tmp_path):
     verb, *flags = arguments
     command = [sys.executable, "-X", "importtime", "-m", f"tfrec_denoise.{verb}", *flags]
-    result = subprocess.run(
-        command, capture_output=True, text=True, cwd=tmp_path, env={"HOME": str(tmp_path)}
-    )
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env={"HOME": str(tmp_path)})
     assert result.returncode == status
     assert f" {unwanted}\n" not in result.stderr
 

@@ -71,9 +71,7 @@ def test_a_killed_search_resumes_and_repeats_no_finished_trial(tuner, flags, com
     if tuner == "grid":
         assert "The grid has 4 points" in progress
         assert len(trials.drop_duplicates(list(SPACE))) == 4
-        assert tfrec_denoise.load(folder / "best").metrics["valid"]["NDCG@10"] == pytest.approx(
-            trials.at[0, "NDCG@10"]
-        )
+        assert tfrec_denoise.load(folder / "best").metrics["valid"]["NDCG@10"] == pytest.approx(trials.at[0, "NDCG@10"])
         assert "Trial" not in command("tune", *flags)[2]
         assert "the data" in command("tune", *flags, "--min-item-events", 6)[2]
         (tmp_path / "space.json").write_text('{"dropout": [0.1]}')
@@ -101,9 +99,7 @@ def test_a_trial_that_diverges_is_recorded_and_the_search_goes_on(log, tmp_path)
 def test_two_workers_share_a_chiefs_search(flags, loopback_only, tmp_path):
     oracle = {"KERASTUNER_ORACLE_IP": "127.0.0.1", "KERASTUNER_ORACLE_PORT": "23460"}
     command = [sys.executable, "-m", "tfrec_denoise.tune", *flags, "--tuner", "grid"]
-    processes = [
-        loopback_only(command, KERASTUNER_TUNER_ID=name, **oracle) for name in ("chief", "one", "two")
-    ]
+    processes = [loopback_only(command, KERASTUNER_TUNER_ID=name, **oracle) for name in ("chief", "one", "two")]
     progress = [process.communicate(timeout=240)[1] for process in processes]
     assert [process.returncode for process in processes] == [0, 0, 0], progress
     assert sum(text.count("Trial ") for text in progress[1:]) == 4
@@ -124,9 +120,7 @@ def test_a_finished_trial_is_freed(log, small):
 def test_the_docs_hypermodel_runs_in_a_stock_tuner(log, docs_code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     code = (
-        docs_code("tuning.md", "RandomSearch")
-        .replace("max_trials=10", "max_trials=2")
-        .replace("epochs=30", "epochs=1")
+        docs_code("tuning.md", "RandomSearch").replace("max_trials=10", "max_trials=2").replace("epochs=30", "epochs=1")
     )
     scope = {"log": log}
     exec(code, scope)

@@ -21,9 +21,7 @@ def save(tmp_path):
 @pytest.fixture(scope="session")
 def load():
     """`load_log` with no k-core, for logs of a few rows."""
-    return lambda source, **options: load_log(
-        source, **{"min_user_events": 1, "min_item_events": 1} | options
-    )
+    return lambda source, **options: load_log(source, **{"min_user_events": 1, "min_item_events": 1} | options)
 
 
 @pytest.fixture(scope="session")

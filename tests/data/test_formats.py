@@ -27,9 +27,7 @@ SAVED = {
     "title": lambda log: "Clicks, by customer\nExported 2024-01-01,,\n\n" + log.to_csv(index=False),
     "separator hint": lambda log: "sep=;\n" + log.to_csv(index=False, sep=";"),
     "empty rows": lambda log: log.to_csv(index=False).replace("\n", "\n\n,,\n  \n"),
-    "separator after each row": lambda log: (
-        log.to_csv(index=False).replace("\n", ",\n").replace(",\n", "\n", 1)
-    ),
+    "separator after each row": lambda log: log.to_csv(index=False).replace("\n", ",\n").replace(",\n", "\n", 1),
     "joined exports": lambda log: log[:50].to_csv(index=False) + "\ufeff" + log[50:].to_csv(index=False),
     "other names": lambda log: log.to_csv(index=False, header=["Visitor ID", "productId", "EVENT_TIME"]),
     "other order": lambda log: log.iloc[:, ::-1].to_csv(index=False),
@@ -139,9 +137,7 @@ def test_json_objects_may_mix_types_and_lack_keys(save, load, triples):
     assert log.summary["dropped"]["no_item"] == 1
 
 
-@pytest.mark.parametrize(
-    ("after_user", "gap"), [(" ", " "), ("\t", "\t"), ("\t", " "), (",", ","), (" ", ",")]
-)
+@pytest.mark.parametrize(("after_user", "gap"), [(" ", " "), ("\t", "\t"), ("\t", " "), (",", ","), (" ", ",")])
 @pytest.mark.parametrize("top", ["", "# histories\n\n"])
 def test_sequence_files_keep_their_order_and_repeats(after_user, gap, top, save, load, triples):
     histories = {"1": "9 3 3 9 4 1", "2": "3 4", "3": "5 6 5"}

@@ -13,9 +13,7 @@ from tfrec_denoise.data.graph import SlicedGraph, time_slices
 from tfrec_denoise.data.negatives import unseen_from_pool, unseen_sample
 from tfrec_denoise.data.split import TEST, TRAIN, VALID, by_time, leave_one_out, split_log
 
-histories = st.lists(st.lists(st.integers(1, 9), max_size=25), max_size=6).map(
-    lambda rows: [*rows, [1, 2, 3]]
-)
+histories = st.lists(st.lists(st.integers(1, 9), max_size=25), max_size=6).map(lambda rows: [*rows, [1, 2, 3]])
 seeds = st.integers(0, 99).map(np.random.default_rng)
 
 

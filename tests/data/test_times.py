@@ -38,9 +38,7 @@ def test_written_times(form):
     assert ticks([moment.strftime(form) for moment in MOMENTS]) == SECONDS
 
 
-@pytest.mark.parametrize(
-    "spell", [lambda day: f"{day:%Y%m%d}", lambda day: int(f"{day:%Y%m%d}"), datetime.date]
-)
+@pytest.mark.parametrize("spell", [lambda day: f"{day:%Y%m%d}", lambda day: int(f"{day:%Y%m%d}"), datetime.date])
 def test_days(spell):
     assert ticks([spell(moment) for moment in MOMENTS]) == [second - second % 86_400 for second in SECONDS]
 
@@ -87,9 +85,7 @@ def test_dates_that_could_be_swapped_get_formats_that_work(form):
 
 
 def test_dates_with_no_year():
-    assert (
-        ticks(["6-4", "6-15"]) == ticks([604, 615], time_format="%m%d") == ticks(["2000-06-04", "2000-06-15"])
-    )
+    assert ticks(["6-4", "6-15"]) == ticks([604, 615], time_format="%m%d") == ticks(["2000-06-04", "2000-06-15"])
 
 
 @pytest.mark.parametrize(

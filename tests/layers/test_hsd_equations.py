@@ -14,9 +14,7 @@ def test_eq_3_intent_discriminator(normal, randomized, plain):
     items, intent = normal(3, 5, 4), normal(3, 4)
     layer = randomized(hsd.IntentDiscriminator(0.2), items, intent)
     hidden = plain.linear(layer.w1, plain.norm(layer.norm, items)) + plain.linear(layer.w2, intent)[:, None]
-    assert_allclose(
-        np.exp(layer(items, intent)), plain.sigmoid(plain.linear(layer.w3, np.tanh(hidden))), **CLOSE
-    )
+    assert_allclose(np.exp(layer(items, intent)), plain.sigmoid(plain.linear(layer.w3, np.tanh(hidden))), **CLOSE)
 
 
 def test_eq_4_gate_samples_in_proportion_to_the_scores():

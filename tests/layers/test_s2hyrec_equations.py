@@ -80,9 +80,7 @@ def test_eq_12_contrastive_loss(normal, randomized, plain):
     temporal, global_view = normal(6, 4), normal(6, 4)
     layer = randomized(CrossViewLoss(temperature=0.2), temporal, global_view)
     projected = plain.linear(layer.w, temporal)
-    cosines = np.array(
-        [[a @ b / np.linalg.norm(a) / np.linalg.norm(b) for b in global_view] for a in projected]
-    )
+    cosines = np.array([[a @ b / np.linalg.norm(a) / np.linalg.norm(b) for b in global_view] for a in projected])
     odds = np.exp(cosines / 0.2)
     assert_allclose(layer(temporal, global_view), -np.log(odds.diagonal() / odds.sum(1)).sum(), **CLOSE)
 

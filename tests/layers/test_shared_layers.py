@@ -33,9 +33,7 @@ def test_transformer_block(normal, randomized, plain):
     middle = plain.norm(block.norm, x[0] + attended)
     inner = plain.linear(block.feed_forward.expand, middle)
     change = plain.linear(block.feed_forward.contract, inner * (1 + erf(inner / np.sqrt(2))) / 2)
-    assert_allclose(
-        block(x, x, causal_bias(x))[0], plain.norm(block.feed_forward.norm, middle + change), atol=1e-4
-    )
+    assert_allclose(block(x, x, causal_bias(x))[0], plain.norm(block.feed_forward.norm, middle + change), atol=1e-4)
 
 
 def test_dropout_keeps_the_mean_and_follows_its_seed():
@@ -50,9 +48,7 @@ def test_dropout_keeps_the_mean_and_follows_its_seed():
     assert_array_equal(dropout(ones, 0.3, False), ones)
 
 
-@given(
-    st.lists(st.lists(st.integers(0, 3), min_size=6, max_size=6), min_size=1, max_size=4), st.integers(1, 8)
-)
+@given(st.lists(st.lists(st.integers(0, 3), min_size=6, max_size=6), min_size=1, max_size=4), st.integers(1, 8))
 def test_compacting_and_keeping_the_most_recent(rows, limit):
     history = compact(tf.constant(rows), tf.constant(rows) != 0)
     for row, got in zip(rows, most_recent(history, lengths_of(history), limit).numpy().tolist(), strict=True):

@@ -32,13 +32,9 @@ def test_the_paper_presets():
         return config.model_dump(include=set(expected)) == expected
 
     hsd = make_config("hsd", preset="paper")
-    assert has(
-        hsd, backbone="bert4rec", width=100, dropout=0.5, loss="softmax", examples="last", seen_items="keep"
-    )
+    assert has(hsd, backbone="bert4rec", width=100, dropout=0.5, loss="softmax", examples="last", seen_items="keep")
     assert has(hsd, transitions=False, refit_for_test=False, batch_size=256, monitor="HR@20", patience=10)
-    assert has(
-        make_config("hsd", backbone="caser", preset="paper"), max_length=5, dropout=0.4, loss="softmax"
-    )
+    assert has(make_config("hsd", backbone="caser", preset="paper"), max_length=5, dropout=0.4, loss="softmax")
     assert has(make_config("narm", preset="paper", width=8), loss="bpr", dropout=0.25, width=8)
     s2hyrec = make_config("s2hyrec", preset="paper")
     assert has(s2hyrec, width=64, hyperedges=512, graph_layers=2, l2=1e-2, loss="hinge", candidates="sampled")
@@ -75,6 +71,4 @@ def test_the_backbone_in_the_docs_trains_alone_and_behind_hsd(log, docs_code, mo
     exec(docs_code("python.md", "register_backbone("), {})
     for settings in ({"model": "fading"}, {"model": "hsd", "backbone": "fading"}):
         run = tfrec_denoise.fit(log, epochs=2, out=tmp_path / settings["model"], progress=False, **settings)
-        assert (
-            tfrec_denoise.load(tmp_path / settings["model"]).evaluate().metrics["test"] == run.metrics["test"]
-        )
+        assert tfrec_denoise.load(tmp_path / settings["model"]).evaluate().metrics["test"] == run.metrics["test"]

@@ -14,12 +14,11 @@ from tfrec_denoise.serving import export
 VARIANTS = {name: {"model": name} for name in MODELS | BACKBONES if name != "hsd"}
 VARIANTS |= {f"hsd+{name}": {"model": "hsd", "backbone": name, "preset": "paper"} for name in BACKBONES}
 VARIANTS |= {f"hsd+{name}-best": {"model": "hsd", "backbone": name} for name in ("sasrec", "caser")}
+VARIANTS["transitions-repeats"] = {"model": "transitions", "seen_items": "keep"}
 VARIANTS["s2hyrec-paper"] = {"model": "s2hyrec", "preset": "paper", "candidates": "all"}
 
 
-@pytest.fixture(
-    scope="module", params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in VARIANTS]
-)
+@pytest.fixture(scope="module", params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in VARIANTS])
 def trained(request, log, small, tmp_path_factory):
     """A run as it was trained, and as it was read back. Without a refit, it serves what it evaluated."""
     folder = tmp_path_factory.mktemp("contract") / "run"
@@ -53,9 +52,7 @@ def test_scores_depend_on_neither_padding_nor_the_other_rows(trained):
     batch = tf.constant([[*range(1, 31)], [0, 7, 0, 3, *[0] * 26], [5, *[0] * 29], [0] * 30])
     together = model.scores(batch, tf.constant([0, 1, -1, 2]))
     assert np.isfinite(together).all()
-    assert_allclose(
-        together[1], model.scores(tf.constant([[7, 3]]), tf.constant([1]))[0], rtol=1e-3, atol=1e-4
-    )
+    assert_allclose(together[1], model.scores(tf.constant([[7, 3]]), tf.constant([1]))[0], rtol=1e-3, atol=1e-4)
     assert_allclose(together[2], model.scores(tf.constant([[5]]), tf.constant([-1]))[0], rtol=1e-3, atol=1e-4)
 
 
@@ -79,9 +76,7 @@ def test_the_export_agrees_with_recommend_and_with_evaluation(trained, histories
     answers, run_in_fresh_process = [], export.run_in_fresh_process
 
     def with_ours(checks):  # the export's own check starts a fresh process anyway
-        answers.extend(
-            run_in_fresh_process(checks + [{"model": checks[0]["model"], **each} for each in ours])
-        )
+        answers.extend(run_in_fresh_process(checks + [{"model": checks[0]["model"], **each} for each in ours]))
         return answers[: len(checks)]
 
     monkeypatch.setattr(export, "run_in_fresh_process", with_ours)

@@ -41,9 +41,7 @@ def answers(run, version):
         "score": ("score", {"history": [[a]], "user": [""], "candidates": [[d, "what", b]]}),
         "noise": ("noise", {"history": [[a, "what", b, c, ""]], "user": [""]}),
     }
-    asked = [
-        {"model": str(version), "signature": name, "inputs": inputs} for name, inputs in requests.values()
-    ]
+    asked = [{"model": str(version), "signature": name, "inputs": inputs} for name, inputs in requests.values()]
     return dict(zip(requests, answer(asked), strict=True))
 
 
@@ -130,15 +128,11 @@ print(json.dumps([[item.decode() for item in by_grpc], by_rest["predictions"][0]
 """
 
 
-@pytest.mark.skipif(
-    not shutil.which("tensorflow_model_server"), reason="tensorflow_model_server is not on PATH"
-)
+@pytest.mark.skipif(not shutil.which("tensorflow_model_server"), reason="tensorflow_model_server is not on PATH")
 def test_a_real_server_answers_over_grpc_and_rest(run, version, loopback_only):
     flags = ["--port=8500", "--rest_api_port=8501", "--model_name=shop", "--enable_batching"]
     loopback_only(["tensorflow_model_server", *flags, f"--model_base_path={version.parent}"])
     history = run.log.item_ids[:3].tolist()
-    output, errors = loopback_only([sys.executable, "-c", CLIENT, json.dumps(history)]).communicate(
-        timeout=180
-    )
+    output, errors = loopback_only([sys.executable, "-c", CLIENT, json.dumps(history)]).communicate(timeout=180)
     assert output, errors
     assert json.loads(output) == [run.recommend(history, k=5)["item_id"].tolist()] * 2

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 import tfrec_denoise
 from tfrec_denoise import InputError
 from tfrec_denoise.data import pairs
+from tfrec_denoise.layers.repeats import RepeatScores
 from tfrec_denoise.models.factory import make_config, make_model
 from tfrec_denoise.serving.top_k import NO_SCORE, only, top_k
 
@@ -54,6 +55,16 @@ def test_the_sparse_term_worked_by_counting(events_of, monkeypatch):
     monkeypatch.setattr(pairs, "_MOST_LINKS", 2)
     _, linked, _ = pairs.strongest_links(events)
     assert linked.reshape(6, 2).tolist() == np.sort(np.argsort(-strengths.sum(2))[1:, :2]).tolist()
+
+
+def test_the_repeat_term_worked_on_paper():
+    layer = RepeatScores(3)
+    layer.mix.assign([1, 10, 0, 100, 1000])
+    first, second = (
+        1 + 10 * np.log(3) + 100 * np.log(1 + 0.49 + 1) + 1000 * np.log(2),
+        1 + 10 * np.log(2) + 100 * np.log(1.7),
+    )
+    assert_allclose(layer(tf.zeros([1, 4]), tf.constant([[3, 0, 1, 3, 0]])), [[0, second, 0, first]], rtol=1e-5)
 
 
 def test_a_known_user_with_new_events(run, frame):

@@ -27,9 +27,7 @@ for settings in (
     {"model": "s2hyrec", "hyperedges": 8},
     {"model": "hsd", "backbone": "stamp", "clip_norm": 0.5},
 ):
-    config, split = configure(
-        log, {"preset": "paper", "width": 16, "max_length": 8, "batch_size": 64} | settings
-    )
+    config, split = configure(log, {"preset": "paper", "width": 16, "max_length": 8, "batch_size": 64} | settings)
     shared, alone = Fitting(config, split, strategy).trainer, Fitting(config, split).trainer
     alone.model.set_weights(shared.model.get_weights())
     for trainer in (shared, alone):
@@ -50,9 +48,7 @@ for settings in (
         np.testing.assert_allclose(
             got[name], expected[name], atol=1e-7 + 1e-3 * np.abs(expected[name]).max(), err_msg=name
         )
-    for ours, theirs, mean in zip(
-        shared.model.trainable_weights, weights, alone.optimizer.means, strict=True
-    ):
+    for ours, theirs, mean in zip(shared.model.trainable_weights, weights, alone.optimizer.means, strict=True):
         clear = np.abs(mean.numpy()) > 1e-5  # Adam turns a gradient that is only rounding into a whole step
         np.testing.assert_allclose(ours.numpy()[clear], theirs.numpy()[clear], atol=1e-5)
     print(config.model, "agrees")

@@ -84,27 +84,19 @@ def test_one_trace_serves_every_batch_and_its_heavy_operations_run_on_a_gpu(unbr
     trainer = unbroken[0].trainer
     (step,) = trainer._step._list_all_concrete_functions()
     graph = step.graph.as_graph_def()
-    operations = {
-        node.op for nodes in [graph.node, *(f.node_def for f in graph.library.function)] for node in nodes
-    }
+    operations = {node.op for nodes in [graph.node, *(f.node_def for f in graph.library.function)] for node in nodes}
     heavy = {
-        op
-        for op in operations
-        if re.search("MatMul|Softmax|Segment|Gather|Scatter|Adam|CSR|SparseMatrix|TopK", op)
+        op for op in operations if re.search("MatMul|Softmax|Segment|Gather|Scatter|Adam|CSR|SparseMatrix|TopK", op)
     }
     assert {"MatMul", "ResourceApplyAdam"} <= heavy
     if not tf.test.is_built_with_cuda():
         pytest.skip("This build of TensorFlow has no GPU kernels.")
-    on_gpu = {
-        kernel.op for kernel in kernels.get_all_registered_kernels().kernel if kernel.device_type == "GPU"
-    }
+    on_gpu = {kernel.op for kernel in kernels.get_all_registered_kernels().kernel if kernel.device_type == "GPU"}
     assert heavy <= on_gpu
 
 
 def test_training_stops_early_and_keeps_the_best_epoch(log, small):
-    config, split = configure(
-        log, small("gru4rec", epochs=60, patience=2, learning_rate=0.05, transitions=False)
-    )
+    config, split = configure(log, small("gru4rec", epochs=60, patience=2, learning_rate=0.05, transitions=False))
     fitting = Fitting(config, split)
     fitting.search()
     fitting.best_weights()
@@ -139,9 +131,5 @@ def test_optional_ways_to_train_learn_too(log, small, setting, tmp_path):
     metrics = tfrec_denoise.fit(log, tensorboard=tmp_path, progress=False, **settings).metrics
     assert metrics["test"]["HR@20"] > 2 * metrics["baselines"]["popularity"]["HR@20"]
     (events,) = tmp_path.glob("events.*")
-    tags = {
-        value.tag
-        for event in tf.compat.v1.train.summary_iterator(str(events))
-        for value in event.summary.value
-    }
+    tags = {value.tag for event in tf.compat.v1.train.summary_iterator(str(events)) for value in event.summary.value}
     assert {"loss", "valid/NDCG@10"} <= tags

@@ -47,9 +47,7 @@ def test_eq_12_to_14_softmax_and_its_gradients(setting, seen_items, left_out):
         expected = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(batch["target"], logits))
     assert_allclose(got, expected, rtol=1e-5)
     for source in (table, queries):
-        assert_allclose(
-            tf.convert_to_tensor(tape.gradient(got, source)), tape.gradient(expected, source), atol=1e-5
-        )
+        assert_allclose(tf.convert_to_tensor(tape.gradient(got, source)), tape.gradient(expected, source), atol=1e-5)
 
 
 def test_the_sampled_softmax_estimates_the_whole_one(setting):
@@ -65,9 +63,7 @@ def test_eq_18_and_bpr_are_means_over_pairs_with_unseen_items(setting, name, pen
     table, queries, apply = setting(items=30, loss=name, negatives=3)
     got, batch = apply()
     scores, negatives = queries.numpy() @ table.numpy().T, batch["pool"][batch["draws"]]
-    assert not any(
-        set(row) & set(HISTORIES[user]) for row, user in zip(negatives, batch["user"], strict=True)
-    )
+    assert not any(set(row) & set(HISTORIES[user]) for row, user in zip(negatives, batch["user"], strict=True))
     margins = scores[range(4), batch["target"]][:, None] - np.take_along_axis(scores, negatives, 1)
     assert_allclose(got, penalty(margins).mean(), rtol=1e-5)
 
@@ -86,9 +82,7 @@ def test_fused_adam_is_adam_and_a_sparse_gradient_touches_its_own_rows():
     stock, fused, rowwise = (keras.Variable(start) for _ in range(3))
     optimizers = keras.optimizers.Adam(0.1, epsilon=1e-8), FusedAdam(0.1), FusedAdam(0.1)
     for _ in range(5):
-        sparse = tf.IndexedSlices(
-            tf.constant(rng.normal(size=(3, 2)), tf.float32), tf.constant([2, 0, 2]), [4, 2]
-        )
+        sparse = tf.IndexedSlices(tf.constant(rng.normal(size=(3, 2)), tf.float32), tf.constant([2, 0, 2]), [4, 2])
         dense = tf.convert_to_tensor(sparse)
         for optimizer, gradient, variable in zip(
             optimizers, (dense, dense, sparse), (stock, fused, rowwise), strict=True

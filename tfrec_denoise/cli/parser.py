@@ -10,9 +10,7 @@ from tfrec_denoise.registry import BACKBONES, MODELS
 
 def _add_data_flags(parser: ArgumentParser, required: bool = True) -> None:
     group = parser.add_argument_group("data")
-    group.add_argument(
-        "--dataset", required=required, metavar="NAME|PATH", help="a data set, file, folder or glob"
-    )
+    group.add_argument("--dataset", required=required, metavar="NAME|PATH", help="a data set, file, folder or glob")
     for name, field in DataConfig.model_fields.items():
         default = "" if field.default is None else f" (default: {field.default})"
         group.add_argument(flag(name), metavar="X", help=f"{field.description}{default}".replace("%", "%%"))
@@ -26,12 +24,8 @@ def _add_training_flags(parser: ArgumentParser) -> None:
     group.add_argument("--preset", choices=["best", "paper"], help="default: best")
     group.add_argument("--epochs", type=int, metavar="N", help="the most epochs")
     group.add_argument("--seed", type=int, metavar="N")
-    group.add_argument(
-        "--config", metavar="FILE", help="settings in YAML or JSON, such as a run's config.yaml"
-    )
-    group.add_argument(
-        "--set", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="any setting"
-    )
+    group.add_argument("--config", metavar="FILE", help="settings in YAML or JSON, such as a run's config.yaml")
+    group.add_argument("--set", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="any setting")
 
 
 def _add_train(parser: ArgumentParser) -> None:
@@ -51,9 +45,7 @@ def _add_inspect(parser: ArgumentParser) -> None:
 
 def _add_evaluate(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN")
-    parser.add_argument(
-        "--ranks", metavar="FILE", help="write each target's rank to a .csv, .tsv or .parquet"
-    )
+    parser.add_argument("--ranks", metavar="FILE", help="write each target's rank to a .csv, .tsv or .parquet")
     parser.add_argument("--json", action="store_true")
     _add_data_flags(parser, required=False)
 
@@ -74,13 +66,9 @@ def _add_recommend(parser: ArgumentParser) -> None:
 
 def _add_denoise(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN")
-    parser.add_argument(
-        "--out", required=True, metavar="FILE", help="every row's score: .csv, .tsv or .parquet"
-    )
+    parser.add_argument("--out", required=True, metavar="FILE", help="every row's score: .csv, .tsv or .parquet")
     parser.add_argument("--cleaned", metavar="FILE", help="also write the log without the flagged rows")
-    parser.add_argument(
-        "--threshold", type=float, default=0.5, help="flag a higher chance (default: %(default)s)"
-    )
+    parser.add_argument("--threshold", type=float, default=0.5, help="flag a higher chance (default: %(default)s)")
     _add_data_flags(parser, required=False)
 
 
@@ -88,12 +76,8 @@ def _add_tune(parser: ArgumentParser) -> None:
     _add_training_flags(parser)
     parser.add_argument("--space", metavar="FILE", help="each setting's values or range, in YAML")
     parser.add_argument("--tuner", choices=["grid", "random", "hyperband", "bayesian"], default="random")
-    parser.add_argument(
-        "--max-trials", type=int, metavar="N", help="default: 20, or all of a grid or Hyperband"
-    )
-    parser.add_argument(
-        "--out", required=True, metavar="DIR", help="the search's folder; use it again to resume"
-    )
+    parser.add_argument("--max-trials", type=int, metavar="N", help="default: 20, or all of a grid or Hyperband")
+    parser.add_argument("--out", required=True, metavar="DIR", help="the search's folder; use it again to resume")
 
 
 def _add_export(parser: ArgumentParser) -> None:
@@ -114,9 +98,7 @@ _VERBS = {
 
 
 def make_parser() -> ArgumentParser:
-    parser = ArgumentParser(
-        "tfrec-denoise", description="Sequential recommendation that resists noisy clicks."
-    )
+    parser = ArgumentParser("tfrec-denoise", description="Sequential recommendation that resists noisy clicks.")
     parser.add_argument("--version", action="version", version=__version__)
     verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
     for verb, (add_flags, summary) in _VERBS.items():

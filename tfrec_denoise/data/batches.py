@@ -63,9 +63,7 @@ def windows(events: Interactions, max_length: int, rng: Generator) -> Examples:
     user = np.repeat(np.arange(events.num_users), count)
     start = ranges(np.zeros_like(count), count) * max_length - shift[user]
     first = events.offsets[user]
-    return Examples(
-        first + np.maximum(start, 0), first + np.minimum(start + max_length, available[user]), True
-    )
+    return Examples(first + np.maximum(start, 0), first + np.minimum(start + max_length, available[user]), True)
 
 
 def bucketed(examples: Examples, batch_size: int, rng: Generator) -> list[Examples]:

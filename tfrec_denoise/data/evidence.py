@@ -48,9 +48,7 @@ def gather_evidence(events: Interactions) -> Evidence:
         count = np.bincount(cell[chosen], minlength=(len(kept) + 1) * FOLDS)[:-FOLDS]
         counts[..., kind] = np.minimum(count, 255).reshape(-1, FOLDS)
     item_counts = np.bincount(events.users % FOLDS * size + events.items, minlength=FOLDS * size)
-    return Evidence(
-        pairs[kept], counts, item_counts.reshape(FOLDS, size).astype(np.float32), np.vstack(embeddings)
-    )
+    return Evidence(pairs[kept], counts, item_counts.reshape(FOLDS, size).astype(np.float32), np.vstack(embeddings))
 
 
 def _embed(upper: csr_array) -> NDArray:

@@ -65,9 +65,7 @@ def _by_event_type(sieve: Sieve, column: Column, wanted: tuple[str, ...]) -> Non
 def _by_rating(sieve: Sieve, column: Column, least: float) -> None:
     distinct = column.distinct()
     numbers = pd.to_numeric(distinct.text.str.replace(",", "."), errors="coerce")
-    distinct.refuse(
-        numbers.isna() & ~means_missing(distinct.text), "is not a rating. Mend it, or check --rating-col."
-    )
+    distinct.refuse(numbers.isna() & ~means_missing(distinct.text), "is not a rating. Mend it, or check --rating-col.")
     if numbers.isna().all():
         raise InputError("--min-rating needs ratings, and the rating column is blank. Check --rating-col.")
     ratings = numbers.to_numpy(float, na_value=-np.inf)[distinct.codes]
@@ -77,9 +75,7 @@ def _by_rating(sieve: Sieve, column: Column, least: float) -> None:
 
 def _by_time(sieve: Sieve, times: Times | None, setting: str, bound: str) -> None:
     if times is None:
-        raise InputError(
-            f"{flag(setting)} needs times, and this log has none. Leave it out, or give --time-col."
-        )
+        raise InputError(f"{flag(setting)} needs times, and this log has none. Leave it out, or give --time-col.")
     first, last = _ticks_within(bound, times, setting)
     earliest, latest = (times.show(end(times.ticks[sieve.kept])) for end in (np.min, np.max))
     span = f"They run from {earliest} to {latest}: choose a time between."
@@ -91,9 +87,7 @@ def _ticks_within(bound: str, times: Times, setting: str) -> tuple[int, int]:
     """The first and last tick that a bound covers: a year, a month or a day is taken whole."""
     if times.unit is None:
         if not re.fullmatch(r"-?\d+(\.\d+)?", bound):
-            raise InputError(
-                f"{flag(setting)} {bound}: this log's times are plain numbers. Give a number too."
-            )
+            raise InputError(f"{flag(setting)} {bound}: this log's times are plain numbers. Give a number too.")
         return (round(float(bound) * times.scale),) * 2
     if re.fullmatch(r"(19|20)\d\d(-(0[1-9]|1[0-2]))?", bound):
         period = np.datetime64(bound)

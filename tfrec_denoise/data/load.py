@@ -33,9 +33,7 @@ def load_rows(source: str | Path | pd.DataFrame, **options: Any) -> tuple[Log, R
     return log, rows
 
 
-def _load(
-    given: str | Path | pd.DataFrame, options: dict[str, Any], keep_rows: bool
-) -> tuple[Log, Rows | None]:
+def _load(given: str | Path | pd.DataFrame, options: dict[str, Any], keep_rows: bool) -> tuple[Log, Rows | None]:
     config = DataConfig(**{key: value for key, value in options.items() if value is not None})
     address = _address(given)
     dataset = address if address in named.DATASETS else None
@@ -99,9 +97,7 @@ def _address(given: str | Path | pd.DataFrame) -> str | None:
     return absolute(path)
 
 
-def _gather(
-    given: str | Path | pd.DataFrame, address: str | None, config: DataConfig, keep_rows: bool
-) -> Source:
+def _gather(given: str | Path | pd.DataFrame, address: str | None, config: DataConfig, keep_rows: bool) -> Source:
     if address is None or address == named.DEMO:
         source = Source(config, keep_rows)
         source.add_frame(given if address is None else simulate())

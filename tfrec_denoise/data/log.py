@@ -35,9 +35,7 @@ class Log:
         """These events with `known`'s item numbers (0 if it has none), and its number for each user (or -1)."""
         items = np.concatenate([[0], known.item_ids.get_indexer(self.item_ids) + 1]).astype(np.int32)
         if not items.any():
-            raise InputError(
-                "The log shares no item with the one that the model learnt from. Check --item-col."
-            )
+            raise InputError("The log shares no item with the one that the model learnt from. Check --item-col.")
         events = replace(self.events, items=items[self.events.items], num_items=known.events.num_items)
         return events, known.user_ids.get_indexer(self.user_ids).astype(np.int32)
 

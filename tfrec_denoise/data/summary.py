@@ -50,9 +50,7 @@ def summarise(
     if dataset == DEMO:
         notes.append("This log is synthetic: its figures say nothing about real data.")
     elif dataset and paper != kept:
-        notes.append(
-            f"The counts are not the paper's, so results are not comparable. {DATASETS[dataset].caveat}"
-        )
+        notes.append(f"The counts are not the paper's, so results are not comparable. {DATASETS[dataset].caveat}")
     return {
         "dataset": dataset,
         "files": list(map(str, source.files)),
@@ -99,9 +97,7 @@ def describe(log: Log) -> str:
     summary, settings = log.summary, log.config.model_dump()
     name = "demo (synthetic)" if summary["dataset"] == DEMO else log.source or "DataFrame"
     columns = ", ".join(f"{role} = {label}" for role, label in summary["columns"].items())
-    dropped = [
-        f"{count:,} {_REASONS[why].format(**settings)}" for why, count in summary["dropped"].items() if count
-    ]
+    dropped = [f"{count:,} {_REASONS[why].format(**settings)}" for why, count in summary["dropped"].items() if count]
     lines = [("Data", name), ("Columns", columns), ("Read", counts("read"))]
     lines += [("Dropped", "; ".join(dropped) or "nothing"), ("Kept", counts("kept"))]
     if summary["paper"]:

@@ -81,9 +81,7 @@ class Ranker:
             ranks[rows] = self._rank(*cases.inputs(rows), negatives)
         return ranks
 
-    def _rank_chunk(
-        self, history: tf.Tensor, user: tf.Tensor, target: tf.Tensor, negatives: tf.Tensor
-    ) -> tf.Tensor:
+    def _rank_chunk(self, history: tf.Tensor, user: tf.Tensor, target: tf.Tensor, negatives: tf.Tensor) -> tf.Tensor:
         protocol, scores = self.model.config, self.model.scores(history, user)
         if protocol.candidates == "sampled":
             own = tf.gather(scores, target, batch_dims=1)

@@ -51,9 +51,7 @@ class Evaluation:
         return {
             "preset": config.preset,
             "split": config.split if self.log.parts is None else "own files",
-            "candidates": f"the target and {config.sampled_negatives} unseen items"
-            if sampled
-            else "all items",
+            "candidates": f"the target and {config.sampled_negatives} unseen items" if sampled else "all items",
             "seen_items": "never candidates" if sampled else seen,
             "ties": "against the target",
             "refit_with_validation": config.refit_for_test,

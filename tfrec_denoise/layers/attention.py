@@ -38,9 +38,7 @@ class Attention(keras.Layer):
         self.to_key = Linear(self.width, use_bias=False, stddev=self.stddev)  # softmax would cancel a bias
         self.to_value = Linear(self.width, stddev=self.stddev)
 
-    def call(
-        self, queries: tf.Tensor, memory: tf.Tensor, bias: tf.Tensor, training: bool = False
-    ) -> tf.Tensor:
+    def call(self, queries: tf.Tensor, memory: tf.Tensor, bias: tf.Tensor, training: bool = False) -> tf.Tensor:
         q = self._split_heads(self.to_query(queries) * (self.width // self.heads) ** -0.5)
         k = self._split_heads(self.to_key(memory))
         v = self._split_heads(self.to_value(memory))

@@ -42,14 +42,10 @@ class PairEvidence(keras.Layer):
         self.item_counts = self.add_weight((folds, self.size), "zeros", trainable=False)
         # Bytes are stored four to a word, since tf.distribute cannot send narrower types between workers.
         self.pair_counts = resizable(tf.int32, folds * 3 // 4)
-        self.embeddings = self.add_weight(
-            (folds * self.size, width // 4), "zeros", dtype="int32", trainable=False
-        )
+        self.embeddings = self.add_weight((folds * self.size, width // 4), "zeros", dtype="int32", trainable=False)
         self.built = True
 
-    def set_tables(
-        self, pairs: NDArray, pair_counts: NDArray, item_counts: NDArray, embeddings: NDArray
-    ) -> None:
+    def set_tables(self, pairs: NDArray, pair_counts: NDArray, item_counts: NDArray, embeddings: NDArray) -> None:
         self.pairs.assign(pairs)
         self.item_counts.assign(item_counts)
         self.pair_counts.assign(pair_counts.reshape(len(pairs), -1).view(np.int32))
@@ -97,12 +93,8 @@ class Listening(keras.Layer):
         self.from_speaker = Linear(_HIDDEN, use_bias=False)
         self.from_listener = Linear(_HIDDEN, use_bias=False)
 
-    def call(
-        self, states: tf.Tensor, features: tf.Tensor, speaker: tf.Tensor, listener: tf.Tensor
-    ) -> tf.Tensor:
-        context = tf.gather(self.from_speaker(states), speaker) + tf.gather(
-            self.from_listener(states), listener
-        )
+    def call(self, states: tf.Tensor, features: tf.Tensor, speaker: tf.Tensor, listener: tf.Tensor) -> tf.Tensor:
+        context = tf.gather(self.from_speaker(states), speaker) + tf.gather(self.from_listener(states), listener)
         messages = tf.nn.relu(self.from_edge(features) + context)
         return tf.math.log1p(tf.math.unsorted_segment_sum(messages, listener, tf.shape(states)[0]))
 
@@ -124,12 +116,8 @@ class NoiseClassifier(keras.Layer):
     def call(self, edges: Edges, causal: tf.Tensor) -> tf.Tensor:
         states = tf.concat([edges.popularity, tf.cast(causal, tf.float32) + 0 * edges.popularity], 1)
         heard = tf.where(causal, 0, tf.shape(edges.later)[0])
-        for from_earlier, from_later, update in zip(
-            self.from_earlier, self.from_later, self.updates, strict=True
-        ):
+        for from_earlier, from_later, update in zip(self.from_earlier, self.from_later, self.updates, strict=True):
             before = from_earlier(states, edges.features, edges.earlier, edges.later)
             after = from_later(states, edges.features[:heard], edges.later[:heard], edges.earlier[:heard])
-            states = tf.concat(
-                [tf.nn.relu(update(tf.concat([states, before, after], 1))), edges.popularity], 1
-            )
+            states = tf.concat([tf.nn.relu(update(tf.concat([states, before, after], 1))), edges.popularity], 1)
         return self.classify(states)

@@ -107,9 +107,7 @@ class _SequenceBranch(keras.Layer):
         self.attentions = [Attention(heads) for _ in range(depth)]
 
     def build(self, items_shape: tuple[int, ...]) -> None:
-        self.positions = self.add_weight(
-            (self.max_length, items_shape[-1]), "glorot_uniform", name="positions"
-        )
+        self.positions = self.add_weight((self.max_length, items_shape[-1]), "glorot_uniform", name="positions")
 
 
 class SequenceAttention(_SequenceBranch):

@@ -52,9 +52,7 @@ class FeedForward(keras.Layer):
 class TransformerBlock(keras.Layer):
     """Attention, then a feed-forward layer. It computes only the positions given as `queries`."""
 
-    def __init__(
-        self, heads: int, inner_size: int, dropout: float, attention_dropout: float, **kwargs: Any
-    ) -> None:
+    def __init__(self, heads: int, inner_size: int, dropout: float, attention_dropout: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.dropout = dropout
         self.attention = Attention(heads, attention_dropout, STDDEV)
@@ -64,9 +62,7 @@ class TransformerBlock(keras.Layer):
     def build(self, queries_shape: tuple[int, ...]) -> None:
         self.merge_heads = Linear(queries_shape[-1], stddev=STDDEV)
 
-    def call(
-        self, queries: tf.Tensor, memory: tf.Tensor, bias: tf.Tensor, training: bool = False
-    ) -> tf.Tensor:
+    def call(self, queries: tf.Tensor, memory: tf.Tensor, bias: tf.Tensor, training: bool = False) -> tf.Tensor:
         change = self.merge_heads(self.attention(queries, memory, bias, training=training))
         x = self.norm(queries + dropout(change, self.dropout, training), training=training)
         return self.feed_forward(x, training=training)

@@ -37,9 +37,7 @@ class TransitionScores(keras.Layer):
         self.strengths.assign(strengths)
         self.log_counts.assign(np.log1p(item_counts))
 
-    def links(
-        self, history: tf.Tensor, trust: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor, tf.Tensor]:
+    def links(self, history: tf.Tensor, trust: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor, tf.Tensor]:
         """Each recent item's recency [recent, decays]; and for each of their links, which recent item it
         leaves, the (row, item) cell that it reaches, and its strengths.
 
@@ -53,9 +51,7 @@ class TransitionScores(keras.Layer):
         item = tf.gather_nd(history, recent)
         link = tf.ragged.range(tf.gather(self.offsets.value, item), tf.gather(self.offsets.value, item + 1))
         source = link.value_rowids()
-        cells = tf.stack(
-            [tf.gather(tf.cast(recent[:, 0], tf.int32), source), tf.gather(self.linked, link.values)], 1
-        )
+        cells = tf.stack([tf.gather(tf.cast(recent[:, 0], tf.int32), source), tf.gather(self.linked, link.values)], 1)
         return tf.gather_nd(recency, recent), source, cells, tf.gather(self.strengths, link.values)
 
     def call(self, dense: tf.Tensor, history: tf.Tensor, trust: tf.Tensor) -> tf.Tensor:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tfrec_denoise.data.batches import Batch, Examples, to_batch
 from tfrec_denoise.data.interactions import PADDING, UNKNOWN_USER, Interactions, padded
 from tfrec_denoise.data.pairs import KINDS, strongest_links
+from tfrec_denoise.layers.repeats import RepeatScores
 from tfrec_denoise.layers.sequences import compact, lengths_of, mean, most_recent
 from tfrec_denoise.layers.transitions import TransitionScores
 from tfrec_denoise.layers.user_vectors import UserVectors
@@ -56,6 +57,8 @@ class Recommender(keras.Model):
         self.user_counts = self.add_weight((num_users,), "zeros", trainable=False, name="user_counts")
         self.item_counts = self.add_weight((num_items + 1,), "zeros", trainable=False, name="item_counts")
         self.transitions = TransitionScores(num_items, len(KINDS)) if config.transitions else None
+        repeats = config.transitions and config.served_seen_items == "keep"
+        self.repeats = RepeatScores(num_items) if repeats else None
 
     def build(self, history_shape: Any = None) -> None:
         """Make the weights of every sublayer."""
@@ -74,14 +77,16 @@ class Recommender(keras.Model):
 
         An empty history is scored by popularity.
         """
-        query, history, trust = self.read(history, user)
-        scores = tf.matmul(query, self.item_matrix(), transpose_b=True)
+        reading = self.read(history, user)
+        scores = tf.matmul(reading.query, self.item_matrix(), transpose_b=True)
+        scores = self.with_sparse_terms(scores, history, reading)
+        empty = reading.history[:, :1] == PADDING
+        return tf.cond(tf.reduce_any(empty), lambda: tf.where(empty, self.item_counts, scores), lambda: scores)
+
+    def with_sparse_terms(self, scores: tf.Tensor, history: tf.Tensor, reading: Reading) -> tf.Tensor:
         if self.transitions is not None:
-            scores = self.transitions(scores, history, trust)
-        empty = history[:, :1] == PADDING
-        return tf.cond(
-            tf.reduce_any(empty), lambda: tf.where(empty, self.item_counts, scores), lambda: scores
-        )
+            scores = self.transitions(scores, reading.history, reading.trust)
+        return scores if self.repeats is None else self.repeats(scores, history)
 
     def read(self, history: tf.Tensor, user: tf.Tensor) -> Reading:
         history = compact(history, history != PADDING)

@@ -58,30 +58,22 @@ class NoiseDetector(keras.Layer):
         real = history != PADDING
         cells = tf.where(real)
         position = tf.gather_nd(tf.cumsum(tf.cast(real, tf.int32), 1, exclusive=True), cells)
-        logits = self.logits(
-            tf.gather_nd(history, cells), position, tf.gather(user, cells[:, 0]), tf.constant(False)
-        )
+        logits = self.logits(tf.gather_nd(history, cells), position, tf.gather(user, cells[:, 0]), tf.constant(False))
         chances = tf.scatter_nd(cells, self.chances(logits), tf.shape(history, tf.int64))
         return tf.ensure_shape(chances, history.shape)
 
-    def logits_of_log(
-        self, events: Interactions, causal: bool = False, users: NDArray | None = None
-    ) -> NDArray:
+    def logits_of_log(self, events: Interactions, causal: bool = False, users: NDArray | None = None) -> NDArray:
         """`logits` for every event. `users` numbers the events' users, if not as the observed log does."""
         users, results = events.users if users is None else users, []
         for start in range(0, len(events), _EVENTS_PER_CHUNK):
             first = start - min(REACH, events.positions[start])
             chunk = slice(first, start + _EVENTS_PER_CHUNK + REACH)
-            position = np.minimum(
-                events.positions[chunk], np.arange(len(events.items[chunk]), dtype=np.int32)
-            )
+            position = np.minimum(events.positions[chunk], np.arange(len(events.items[chunk]), dtype=np.int32))
             logits = self._traced_logits(events.items[chunk], position, users[chunk], causal)
             results.append(logits.numpy()[start - first :][:_EVENTS_PER_CHUNK])
         return np.concatenate(results)
 
-    def chances_of_log(
-        self, events: Interactions, causal: bool = False, users: NDArray | None = None
-    ) -> NDArray:
+    def chances_of_log(self, events: Interactions, causal: bool = False, users: NDArray | None = None) -> NDArray:
         """The chance for every event. One that the user has labelled keeps its label."""
         chances = self.chances(self.logits_of_log(events, causal, users)).numpy()
         labels = events.noise_labels

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.models.backbones.base import Backbone
+from tfrec_denoise.models.backbones.base import Backbone, BackboneConfig
 from tfrec_denoise.models.base import Recommender
 from tfrec_denoise.models.config import ModelConfig
 from tfrec_denoise.models.hsd import HSDConfig
@@ -29,9 +29,7 @@ def make_config(model: str, **settings: Any) -> ModelConfig:
         chosen = {key: settings[key] for key in ("preset", "backbone") if key in settings}
         config_class = _behind_hsd(find(HSDConfig.with_preset(model=model, **chosen).backbone, "backbone"))
     elif "backbone" in settings:
-        raise InputError(
-            f"Only hsd takes a backbone, and the model is {model}. Use --model hsd, or no --backbone."
-        )
+        raise InputError(f"Only hsd takes a backbone, and the model is {model}. Use --model hsd, or no --backbone.")
     return config_class.with_preset(model=model, **settings)
 
 
@@ -42,7 +40,7 @@ def make_model(config: ModelConfig, num_users: int, num_items: int) -> Recommend
     if isinstance(config, HSDConfig):
         kind = SupervisedHSD if config.gates == "supervised" else kind
         model = kind(config, num_users, num_items, find(config.backbone, "backbone")(config))
-    elif issubclass(kind, Backbone):
+    elif isinstance(config, BackboneConfig) and issubclass(kind, Backbone):
         backbone = kind(config)
         model = (backbone.standalone or SequenceModel)(config, num_users, num_items, backbone)
     else:

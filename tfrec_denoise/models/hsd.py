@@ -59,9 +59,7 @@ class HSD(SequenceModel):
     reads_user = True
     trains_every_position = False  # the gates read the whole sequence, and so each position's target
 
-    def __init__(
-        self, config: HSDConfig, num_users: int, num_items: int, backbone: Backbone, **kwargs: Any
-    ) -> None:
+    def __init__(self, config: HSDConfig, num_users: int, num_items: int, backbone: Backbone, **kwargs: Any) -> None:
         super().__init__(config, num_users, num_items, backbone, **kwargs)
         self.intent_discriminator = IntentDiscriminator(config.discriminator_dropout)
         self.autoencoder = ContextAutoencoder(config.autoencoder_dropout)

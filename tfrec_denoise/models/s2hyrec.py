@@ -38,7 +38,7 @@ class S2HyRecConfig(ModelConfig):
     learning_rate: PositiveFloat = 5e-3
     patience: PositiveInt = 8
     users_per_epoch: PositiveInt = 10_000
-    recent_targets: PositiveInt = 30  # a user's positive is one of their last so many items
+    recent_targets: PositiveInt = 6  # a user's positive is one of their last so many items
     slices: PositiveInt = 3  # T
     graph_layers: PositiveInt = 2  # L_g
     slice_heads: PositiveInt = 16
@@ -67,15 +67,12 @@ class S2HyRecConfig(ModelConfig):
         "l2": 1e-2,
         "epochs": 150,
         "edge_dropout": 0.5,
-        "recent_targets": 6,
         "hide_targets": False,
     }
 
     def rules(self, split: Split) -> dict[str, Any]:
         # An epoch has one example a user, so few users need small batches to make enough steps.
-        return super().rules(split) | {
-            "batch_size": int(np.clip(split.events.num_users // 8, 32, self.batch_size))
-        }
+        return super().rules(split) | {"batch_size": int(np.clip(split.events.num_users // 8, 32, self.batch_size))}
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -179,9 +176,7 @@ class S2HyRec(Recommender):
         sliced_users, sliced_items = tf.split(sliced, [tf.size(users), tf.size(items)], 1)
         overall_users, overall_items = self._overall(table)
 
-        def views(
-            side: Side, sliced: tf.Tensor, overall: tf.Tensor, chosen: tf.Tensor
-        ) -> tuple[tf.Tensor, ...]:
+        def views(side: Side, sliced: tf.Tensor, overall: tf.Tensor, chosen: tf.Tensor) -> tuple[tf.Tensor, ...]:
             hyperedges = side.hypergraph(overall, training=True)
             return side(sliced, tf.gather(overall, chosen), hyperedges, training=True)
 
@@ -212,17 +207,13 @@ class S2HyRec(Recommender):
             sliced.append(propagate(table[block], [adjacency] * self.config.graph_layers, sigma))
         overall_users, overall_items = self._overall(table)
         _, user_fused = self._all_views(self.user_side, [x[: self.num_users] for x in sliced], overall_users)
-        temporal, fused = self._all_views(
-            self.item_side, [x[self.num_users :] for x in sliced], overall_items
-        )
+        temporal, fused = self._all_views(self.item_side, [x[self.num_users :] for x in sliced], overall_items)
         self.user_vectors.table.assign(user_fused)
         self.item_vectors.assign(fused)
         self.sequence_inputs.assign(self._sequence_input(temporal, fused))
         super().refresh()
 
-    def _all_views(
-        self, side: Side, sliced: list[tf.Tensor], overall: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
+    def _all_views(self, side: Side, sliced: list[tf.Tensor], overall: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Every node's temporal and fused view, a chunk at a time so that the attention stays in cache."""
         hyperedges = side.hypergraph(overall)
         chunks = (slice(start, start + _ROWS_PER_CHUNK) for start in range(0, len(overall), _ROWS_PER_CHUNK))

@@ -68,6 +68,4 @@ class SequenceModel(Recommender):
         return self.against_targets(self(history, batch["user"], training=True), batch)
 
     def against_targets(self, queries: tf.Tensor, batch: Batch) -> Forward:
-        return Forward(
-            queries, self.vectors_of(batch["target"]), self.vectors_of(batch["pool"]), batch["weight"]
-        )
+        return Forward(queries, self.vectors_of(batch["target"]), self.vectors_of(batch["pool"]), batch["weight"])

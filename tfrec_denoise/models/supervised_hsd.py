@@ -30,9 +30,7 @@ class SupervisedHSD(SequenceModel):
 
     config: HSDConfig
 
-    def __init__(
-        self, config: HSDConfig, num_users: int, num_items: int, backbone: Backbone, **kwargs: Any
-    ) -> None:
+    def __init__(self, config: HSDConfig, num_users: int, num_items: int, backbone: Backbone, **kwargs: Any) -> None:
         super().__init__(config, num_users, num_items, backbone, **kwargs)
         self.detector = NoiseDetector(num_items)
         self.detector.trainable = False

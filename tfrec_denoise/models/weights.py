@@ -42,7 +42,5 @@ def set_weights(model: keras.Layer, weights: Weights) -> None:
     for name, variable in named_variables(model).items():
         value = weights.get(name)
         if value is None or not tf.TensorShape(variable.shape).is_compatible_with(value.shape):
-            raise InputError(
-                f"The stored weights do not fit the model: {name} is missing or has another shape."
-            )
+            raise InputError(f"The stored weights do not fit the model: {name} is missing or has another shape.")
         variable.assign(value)

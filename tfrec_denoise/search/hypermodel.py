@@ -41,9 +41,7 @@ class RecommenderHyperModel(keras_tuner.HyperModel):
         self.settings = settings
         self.start = make_config(**settings)
         self.split = split_log(log, self.start.split, self.start.held_out_share).checked()
-        self.space = (
-            Space.default(self.start, set(settings)) if space is None else Space.checked(space, self.start)
-        )
+        self.space = Space.default(self.start, set(settings)) if space is None else Space.checked(space, self.start)
 
     def config_of(self, hp: keras_tuner.HyperParameters) -> ModelConfig:
         return make_config(**self.settings | self.space.declare(hp)).adapted(self.split)
@@ -52,11 +50,8 @@ class RecommenderHyperModel(keras_tuner.HyperModel):
         self._fitting = None
         release_graphs()
         config = self.config_of(hp)
-        self._fitting = Fitting(
-            config,
-            self.split,
-            checkpoint=checkpoint and Checkpoint(checkpoint, identity_of(config, self.split)),
-        )
+        kept = Checkpoint(checkpoint, identity_of(config, self.split)) if checkpoint else None
+        self._fitting = Fitting(config, self.split, checkpoint=kept)
         return self._fitting.model
 
     def fit(

@@ -37,13 +37,13 @@ class _Durable(keras_tuner.Oracle):
         saved = read_json(self.path)
         self.trials = {state["trial_id"]: Trial.from_state(state) for state in saved["trials"]}
         self.set_state(saved["oracle"])
-        self.ongoing_trials = {}
+        self.ongoing_trials.clear()
         self._retry_queue = [key for key, trial in self.trials.items() if trial.status == TrialStatus.RUNNING]
 
 
 class _Grid(_Durable, oracles.GridSearchOracle):
     def populate_space(self, trial_id: str) -> dict[str, Any]:
-        """The next point follows from the number of trials; the stock grid's own place is lost on reloading."""
+        """The next point follows from the number of trials. The stock grid loses its place on reloading."""
         space = self.hyperparameters.space
         sizes = [len(hp.values) for hp in space]
         if len(self.trials) == math.prod(sizes):

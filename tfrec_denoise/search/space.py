@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 import keras_tuner
 from pydantic import TypeAdapter, ValidationError
@@ -49,9 +49,7 @@ class Space:
     def grid_size(self) -> int:
         for key, entry in self.entries.items():
             if not isinstance(entry, list):
-                raise InputError(
-                    f"A grid needs a list of values for {key}. List them, or use another --tuner."
-                )
+                raise InputError(f"A grid needs a list of values for {key}. List them, or use another --tuner.")
         return math.prod(map(len, self.entries.values()))
 
     def declare(self, hp: keras_tuner.HyperParameters) -> dict[str, Any]:
@@ -65,12 +63,10 @@ def _checked(key: str, entry: Any, config: ModelConfig) -> Any:
         raise InputError(f"{key} cannot be searched, since trials must be comparable. Fix it with --set.")
     if key not in fields:
         raise unknown_name("setting in the search space", key, fields)
-    setting: TypeAdapter = TypeAdapter(Annotated[fields[key].annotation, fields[key]])
+    setting: TypeAdapter = TypeAdapter(fields[key].rebuild_annotation())
     try:
         if not isinstance(entry, dict):
-            values = [
-                setting.validate_python(value) for value in (entry if isinstance(entry, list) else [entry])
-            ]
+            values = [setting.validate_python(value) for value in (entry if isinstance(entry, list) else [entry])]
             if not values or None in values:
                 raise InputError(f"The search space needs one value or more for {key}, and no null.")
             return list(dict.fromkeys(values))

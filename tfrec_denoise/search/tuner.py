@@ -77,10 +77,7 @@ class Tuner(BaseTuner):
             budget = {"epoch_limit": hp.values["tuner/epochs"]} if "tuner/epochs" in hp.values else {}
             outcome = {"status": trial.status.lower(), "message": trial.message or ""}
             rows.append(
-                {"trial": trial.trial_id, objective: trial.score}
-                | self.hypermodel.space.declare(hp)
-                | budget
-                | outcome
+                {"trial": trial.trial_id, objective: trial.score} | self.hypermodel.space.declare(hp) | budget | outcome
             )
         table = pd.DataFrame(rows).astype({objective: float})
         return table.sort_values(objective, ascending=False, kind="stable", ignore_index=True)

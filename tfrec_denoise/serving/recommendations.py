@@ -57,11 +57,7 @@ class Recommendations:
             asked = "Give a history or a user." if user is None else f"The run has no user {user!r}."
             raise InputError(f"{asked} A new user needs a history: --history ID,ID,...")
         events = self.log.events
-        logged = (
-            events.items[:0]
-            if number < 0
-            else events.items[events.offsets[number] : events.offsets[number + 1]]
-        )
+        logged = events.items[:0] if number < 0 else events.items[events.offsets[number] : events.offsets[number + 1]]
         new = numbers_of(() if history is None else history, self.log.item_ids) + 1
         whole = np.concatenate([logged, new, [PADDING]]).astype(np.int32)
         items, scores = self._best(whole[None], np.array([number], np.int32), self._resolved(options))
@@ -118,9 +114,7 @@ class Recommendations:
         restricted: tf.Tensor,
     ) -> tuple[tf.Tensor, tf.Tensor]:
         rows = tf.shape(user)[0]
-        scores = only(
-            self.model.scores(history, user), tf.tile(allowed[None], [rows, 1]), tf.fill([rows], restricted)
-        )
+        scores = only(self.model.scores(history, user), tf.tile(allowed[None], [rows, 1]), tf.fill([rows], restricted))
         return top_k(scores, k, excluded)
 
     def _frame(self, items: NDArray, scores: NDArray, options: Options) -> pd.DataFrame:

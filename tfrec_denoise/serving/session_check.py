@@ -14,9 +14,7 @@ def unservable_operations(graph: Any) -> set[str]:
     """Operations that a stock model server on a CPU cannot run."""
     nodes = itertools.chain(graph.node, *(function.node_def for function in graph.library.function))
     found = {node.op for node in nodes if node.op.startswith("Cudnn") or "PyFunc" in node.op}
-    compiled = (
-        f for f in graph.library.function if "_XlaMustCompile" in f.attr and f.attr["_XlaMustCompile"].b
-    )
+    compiled = (f for f in graph.library.function if "_XlaMustCompile" in f.attr and f.attr["_XlaMustCompile"].b)
     return found | {"_XlaMustCompile" for _ in compiled}
 
 

@@ -54,9 +54,7 @@ class Checkpoint:
         progress = {f.name: getattr(state, f.name) for f in fields(state) if f.name != "weights"}
         header = {"format_version": FORMAT_VERSION, "identity": self.identity, "progress": progress}
         arrays: dict[str, Any] = {
-            f"{group}/{name}": value
-            for group, weights in state.weights.items()
-            for name, value in weights.items()
+            f"{group}/{name}": value for group, weights in state.weights.items() for name, value in weights.items()
         }
         for stale in self.path.parent.glob(f".*.{self.path.name}"):
             stale.unlink()
@@ -82,9 +80,7 @@ class Checkpoint:
 
     def _check(self, header: dict[str, Any]) -> None:
         if header["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{self.path} was written by a newer release. Upgrade tfrec-denoise to resume it."
-            )
+            raise InputError(f"{self.path} was written by a newer release. Upgrade tfrec-denoise to resume it.")
         check_unchanged(header["identity"], self.identity, self.path.parent)
 
 

@@ -53,9 +53,7 @@ def fit_detector(events: Interactions, seed: int) -> Weights:
     def step(inputs: list[tf.Tensor], kind: tf.Tensor, label: tf.Tensor) -> None:
         with tf.GradientTape() as tape:
             logits = detector.logits(*inputs)
-            loss = tf.nn.sparse_softmax_cross_entropy_with_logits(
-                kind, tf.pad(logits[:, :-1], [[0, 0], [1, 0]])
-            )
+            loss = tf.nn.sparse_softmax_cross_entropy_with_logits(kind, tf.pad(logits[:, :-1], [[0, 0], [1, 0]]))
             labelled = tf.cast((label >= 0) & (kind == 0), tf.float32)
             own = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(label > 0, tf.float32), logits[:, -1])
             loss = tf.reduce_mean(loss) + tf.reduce_sum(own * labelled) / (tf.reduce_sum(labelled) + 20)

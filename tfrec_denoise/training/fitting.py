@@ -4,7 +4,7 @@ import logging
 import math
 import sys
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import tensorflow as tf
@@ -100,7 +100,7 @@ class Fitting:
     def save(self) -> None:
         if self.checkpoint and self.state.history:
             live = {"current": get_weights(self.model), "optimizer": self.trainer.get_state()}
-            self.checkpoint.save(State(**vars(self.state) | {"weights": self.state.weights | live}))
+            self.checkpoint.save(replace(self.state, weights=self.state.weights | live))
 
     def _refit(self, stage: int) -> None:
         state, name = self.state, STAGES[stage]
@@ -127,9 +127,7 @@ class Fitting:
         share = (1 - decay) / (1 - decay**count)
         average, trained = state.weights.get("average", {}), self._get_trained()
         if share < 1:
-            trained = {
-                name: average[name] + share * (value - average[name]) for name, value in trained.items()
-            }
+            trained = {name: average[name] + share * (value - average[name]) for name, value in trained.items()}
         state.weights["average"] = trained
         return {"epoch": len(state.history) + 1, "stage": stage, **asdict(epoch)}
 
@@ -153,9 +151,7 @@ class Fitting:
             self.on_epoch(record)
 
     def _get_trained(self) -> Weights:
-        return {
-            name: weight.numpy() for name, weight in named_variables(self.model).items() if weight.trainable
-        }
+        return {name: weight.numpy() for name, weight in named_variables(self.model).items() if weight.trainable}
 
     def _set_trained(self, weights: Weights) -> None:
         variables = named_variables(self.model)

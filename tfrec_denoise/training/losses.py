@@ -63,9 +63,7 @@ class Softmax(RankingLoss):
         self.whole = self.pool_size == events.num_items
         odds = np.sqrt(events.item_counts[1:] + 1.0)
         self.cumulative = np.cumsum(odds) / odds.sum()
-        self.log_chance = np.log(
-            -np.expm1(self.pool_size * np.log1p(-np.minimum(odds / odds.sum(), 1 - 1e-9)))
-        )
+        self.log_chance = np.log(-np.expm1(self.pool_size * np.log1p(-np.minimum(odds / odds.sum(), 1 - 1e-9))))
 
     def negatives(self, batch: Batch, rng: Generator) -> Batch:
         if self.whole:
@@ -126,9 +124,7 @@ class Pairwise(RankingLoss):
     def __call__(self, forward: Forward, batch: Batch) -> tf.Tensor:
         own = tf.reduce_sum(forward.queries * forward.positives, 1, keepdims=True)
         rivals = tf.linalg.matvec(tf.gather(forward.pool, batch["draws"]), forward.queries)
-        return tf.reduce_sum(
-            forward.weights * tf.reduce_sum(self.penalty(own - rivals) * batch["pair_weight"], 1)
-        )
+        return tf.reduce_sum(forward.weights * tf.reduce_sum(self.penalty(own - rivals) * batch["pair_weight"], 1))
 
 
 class Hinge(Pairwise):

@@ -9,9 +9,7 @@ _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
 _ROWWISE_FROM = 50_000
 
 
-def condensed(
-    gradient: tf.Tensor | tf.IndexedSlices, variable: keras.Variable
-) -> tf.Tensor | tf.IndexedSlices:
+def condensed(gradient: tf.Tensor | tf.IndexedSlices, variable: keras.Variable) -> tf.Tensor | tf.IndexedSlices:
     """A table's gradient with each row once: dense, unless the table is so large that rows pay off."""
     if isinstance(gradient, tf.IndexedSlices) and variable.shape[0] >= _ROWWISE_FROM:
         return _each_row_once(gradient)

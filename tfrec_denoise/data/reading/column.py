@@ -53,9 +53,7 @@ class Column:
             codes, values = pd.factorize(self.values, use_na_sentinel=False)
         except (TypeError, NotImplementedError):
             row = int(self.values.astype(object).map(pd.api.types.is_list_like).to_numpy().argmax())
-            raise InputError(
-                f"{self.locate(row)}: a cell holds several values. Give each its own row."
-            ) from None
+            raise InputError(f"{self.locate(row)}: a cell holds several values. Give each its own row.") from None
         text = pd.Series(values)
         if not isinstance(text.dtype, pd.StringDtype):
             cells = values.to_numpy() if values.dtype.kind == "f" else values.to_numpy(object)

@@ -13,9 +13,7 @@ _SAMPLE_ROWS = 200
 
 
 def _ids(kinds: str) -> set[str]:
-    return {
-        kind + suffix for kind in kinds.split() for suffix in ("", "id", "idx", "no", "number", "code", "key")
-    }
+    return {kind + suffix for kind in kinds.split() for suffix in ("", "id", "idx", "no", "number", "code", "key")}
 
 
 # Each role's usual names, in ranks: a later rank counts only if no column has a name of an earlier one.
@@ -50,11 +48,7 @@ _NAMES: dict[str, list[set[str]]] = {
         {"createdat", "clickedat", "viewedat", "reviewtime", "reviewdate", "transactiondate", "tdat"},
     ],
     "event": [
-        {
-            kind + suffix
-            for kind in ("event", "action", "behavior", "behaviour")
-            for suffix in ("", "type", "name")
-        },
+        {kind + suffix for kind in ("event", "action", "behavior", "behaviour") for suffix in ("", "type", "name")},
         {"type", "interactiontype"},
     ],
     "rating": [{"rating", "ratings", "stars", "overall"}, {"score"}],
@@ -132,9 +126,7 @@ def find_columns(chunk: pd.DataFrame, config: DataConfig, origin: str) -> dict[s
         elif role != "time":
             faults[role] = f"no column is named as the {role}"
         elif any(_holds(sample, position, _DATE_OR_UNIX_TIME) for position in free):
-            faults[role] = (
-                "a column seems to hold times but is not named so (--time-col none keeps row order)"
-            )
+            faults[role] = "a column seems to hold times but is not named so (--time-col none keeps row order)"
     if faults:
         raise InputError(_ask_for_columns(sample, faults, origin))
     return {role: found[role] for role in [*_NAMES, "clock"] if role in found}
@@ -145,9 +137,7 @@ def _usually_named(role: str, sample: pd.DataFrame, free: list[int]) -> list[int
     return next(filter(None, ranks), [])
 
 
-def _set_clock_apart(
-    fitting: list[int], sample: pd.DataFrame, free: list[int], found: dict[str, int]
-) -> list[int]:
+def _set_clock_apart(fitting: list[int], sample: pd.DataFrame, free: list[int], found: dict[str, int]) -> list[int]:
     """Where `Date` and `Time` are two columns, record the clock and leave the date."""
     clocks = [at for at in _usually_named("time", sample, free) if _holds(sample, at, _CLOCK)]
     dates = [at for at in fitting if at not in clocks]

@@ -16,14 +16,10 @@ _YEARLESS = r"^(\d\d?)[-/](\d\d?)()( |$)"
 _SHORT_WITHIN = r"\s\d\d?[-/.]\d\d?[-/.]\d{4}"
 _HAS_YEAR = r"\d{4}|\d[- ][A-Za-z]{3}[- ]\d\d(?: |$)"
 _ZONED = r":\d\d([.,]\d+)? ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)$"
-_NOT_A_TIME = (
-    "is not a date that can be read. Mend it, or give the form, as in --time-format '%d/%m/%Y %H:%M'."
-)
+_NOT_A_TIME = "is not a date that can be read. Mend it, or give the form, as in --time-format '%d/%m/%Y %H:%M'."
 
 
-def read_dates(
-    text: pd.Series, distinct: Distinct, time_format: str | None
-) -> tuple[pd.Series, str, list[str]]:
+def read_dates(text: pd.Series, distinct: Distinct, time_format: str | None) -> tuple[pd.Series, str, list[str]]:
     """The times of `text`, a part of `distinct.text`, in UTC; the name of their form; and notes."""
     if time_format is not None:
         has_year = bool(re.search("%[YyGcx]", time_format))
@@ -39,9 +35,7 @@ def read_dates(
     notes = []
     if not has_year:
         if {1, 12} <= set(stamps.dt.month):
-            distinct.refuse(
-                stamps.dt.month == 1, "has no year, so it may be before or after December. Add years."
-            )
+            distinct.refuse(stamps.dt.month == 1, "has no year, so it may be before or after December. Add years.")
         notes.append(f"The dates have no year. They are taken to lie in one year, shown as {_ANY_LEAP_YEAR}.")
     if 0 < text.str.count(_ZONED).sum() < len(text):
         notes.append("Only some times have a zone. The others are taken as UTC.")
@@ -78,9 +72,7 @@ def _by_any_format(text: pd.Series) -> pd.Series:
 
 
 def _guess(example: str) -> str | None:
-    in_the_morning = re.sub(
-        r"\d\d?(:[\d:.]+ ?)[AP]M", r"09\1AM", example
-    )  # or pandas misses the 12-hour clock
+    in_the_morning = re.sub(r"\d\d?(:[\d:.]+ ?)[AP]M", r"09\1AM", example)  # or pandas misses the 12-hour clock
     with warnings.catch_warnings(action="ignore"):
         return guess_datetime_format(in_the_morning)
 
@@ -102,17 +94,11 @@ def _year_first(text: pd.Series, distinct: Distinct, pattern: str) -> tuple[pd.S
         pd.Series(readings[best].isna().to_numpy()[codes], dates.index),
         f"is not a date of the form {best}, as the others are. Write them all in one way.",
     )
-    rivals = [
-        form for form in forms if readings[form].notna().all() and not readings[form].equals(readings[best])
-    ]
+    rivals = [form for form in forms if readings[form].notna().all() and not readings[form].equals(readings[best])]
     if rivals:
         differs = pd.Series((readings[rivals[0]] != readings[best]).to_numpy()[codes], dates.index)
-        options = " or ".join(
-            repr(_spelt_like(dates[differs].iloc[0], form, pattern)) for form in [best, *rivals]
-        )
-        distinct.refuse(
-            differs, f"could have its day, month or year swapped. Choose with --time-format {options}."
-        )
+        options = " or ".join(repr(_spelt_like(dates[differs].iloc[0], form, pattern)) for form in [best, *rivals])
+        distinct.refuse(differs, f"could have its day, month or year swapped. Choose with --time-format {options}.")
     rewritten = readings[best].dt.strftime("%Y-%m-%d ").take(codes).set_axis(dates.index)
     rewritten = (rewritten + dates.str.replace(pattern, "", regex=True)).str.strip()
     return rewritten.combine_first(text), best.removesuffix("/%Y" if pattern == _YEARLESS else "")

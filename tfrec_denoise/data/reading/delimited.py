@@ -123,9 +123,7 @@ def _cells(block: bytes, delimiter: str, width: int) -> tuple[pd.DataFrame, list
     table = pyarrow.csv.read_csv(
         pa.BufferReader(block),
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block) + 1),
-        pyarrow.csv.ParseOptions(
-            delimiter=delimiter, ignore_empty_lines=False, invalid_row_handler=set_aside
-        ),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, invalid_row_handler=set_aside),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
     )
     return table.to_pandas(use_threads=False).set_axis(range(width), axis=1), uneven

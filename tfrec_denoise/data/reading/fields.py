@@ -40,7 +40,5 @@ def _time_column(source: Source) -> Column:
 def _read_labels(column: Column) -> NDArray:
     distinct = column.distinct()
     labels = distinct.text.str.lower().map(_LABELS).mask(means_missing(distinct.text), -1)
-    distinct.refuse(
-        labels.isna(), "is not a noise label. Write 1 for noise, 0 for genuine, or leave it blank."
-    )
+    distinct.refuse(labels.isna(), "is not a noise label. Write 1 for noise, 0 for genuine, or leave it blank.")
     return labels.to_numpy(np.int8)[distinct.codes]

@@ -62,9 +62,7 @@ def find_files(source: str) -> list[Path]:
     matches = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207 (the pattern is absolute)
     files = [match for match in matches if match.is_file() and _is_data(match)]
     if not files:
-        raise InputError(
-            f"Found no file at {source}. Give the path of a log, or a folder or glob of its parts."
-        )
+        raise InputError(f"Found no file at {source}. Give the path of a log, or a folder or glob of its parts.")
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
 
 
@@ -131,9 +129,7 @@ def _checked(block: str, path: Path, first_line: int, encoding: str) -> bytes:
     if "\0" in block:
         raise fault(block.index("\0"), "this is binary data, not text. Save the log as CSV, Parquet or xlsx.")
     if len(block) - block.rfind("\n") - 1 > MAX_LINE_LENGTH:
-        raise fault(
-            len(block), f"longer than the limit of {MAX_LINE_LENGTH:,} characters. Put one event a line."
-        )
+        raise fault(len(block), f"longer than the limit of {MAX_LINE_LENGTH:,} characters. Put one event a line.")
     try:
         return block.encode()
     except UnicodeEncodeError as error:

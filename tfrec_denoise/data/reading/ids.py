@@ -39,9 +39,7 @@ def read_ids(column: Column) -> Ids:
         text.str.len() > MAX_ID_LENGTH,
         f"starts an id longer than the limit of {MAX_ID_LENGTH:,} characters. Is this the right column?",
     )
-    distinct.refuse(
-        text.str.contains("\n", regex=False), "is an id that spans lines. Look for a stray quote."
-    )
+    distinct.refuse(text.str.contains("\n", regex=False), "is an id that spans lines. Look for a stray quote.")
     unusual = text[~text.str.isdecimal()]
     missing = means_missing(unusual)
     rest = unusual[~missing]

@@ -23,7 +23,5 @@ _LAYOUTS: list[tuple[str, str | int, dict[str, str]]] = [
 
 def publisher_settings(path: Path, header: list[str] | None, width: int) -> dict[str, str]:
     shape = width if header is None else ",".join(header)
-    known = (
-        settings for name, has, settings in _LAYOUTS if has == shape and fnmatch(unpacked_name(path), name)
-    )
+    known = (settings for name, has, settings in _LAYOUTS if has == shape and fnmatch(unpacked_name(path), name))
     return next(known, {})

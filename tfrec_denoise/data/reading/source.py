@@ -77,9 +77,7 @@ class Source:
         positions = find_columns(first, config, origin)
         labels = {role: first.columns[position] for role, position in positions.items()}
         if self.pieces and {"time", "clock"} & (labels.keys() ^ self.pieces[0].labels.keys()):
-            raise InputError(
-                f"{origin} and {self.pieces[0].origin} differ in their time columns. Make them alike."
-            )
+            raise InputError(f"{origin} and {self.pieces[0].origin} differ in their time columns. Make them alike.")
 
         places = []
         for chunk in chain([first], chunks):

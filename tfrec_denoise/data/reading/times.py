@@ -47,9 +47,7 @@ def read_times(column: Column, time_format: str | None = None) -> Times:
     if time_format is None and values.dtype.kind != "M":
         values = _cast_if_regular(values)
     if values.dtype.kind == "M":
-        return _from_stamps(
-            pd.to_datetime(pa.array(values).to_pandas(date_as_object=False), utc=True), "dates"
-        )
+        return _from_stamps(pd.to_datetime(pa.array(values).to_pandas(date_as_object=False), utc=True), "dates")
     if time_format is None and values.dtype == np.int64:
         return _from_numbers(values.to_numpy(), column)
 
@@ -79,14 +77,10 @@ def _cast_if_regular(values: pd.Series) -> pd.Series:
 def _split_numbers(text: pd.Series, distinct: Distinct) -> tuple[NDArray, NDArray]:
     """Whole parts and millionths, apart because a float holds too few digits."""
     text = text.mask(text.str.fullmatch(_GROUPED), text.str.replace(r"\D", "", regex=True))
-    distinct.refuse(
-        ~text.str.fullmatch(_NUMBER), "is not a number, as the other times are. Mend or remove it."
-    )
+    distinct.refuse(~text.str.fullmatch(_NUMBER), "is not a number, as the other times are. Mend or remove it.")
     rounded = text.str.fullmatch(r"\d([.,]\d{1,5})?[eE]\+?(0?[89]|1\d)")
     if rounded.mean() > 0.5:
-        distinct.refuse(
-            rounded, "is a time that a spreadsheet has rounded. Export it again with every digit."
-        )
+        distinct.refuse(rounded, "is a time that a spreadsheet has rounded. Export it again with every digit.")
     text = text.str.replace(",", ".")
     distinct.refuse(text.astype(float).abs() >= 9e18, "is too large for a time. Is this the right column?")
     exact = pc.cast(pa.array(text), pa.decimal128(38, 12), safe=False)
@@ -131,9 +125,7 @@ def _from_numbers(whole: NDArray, column: Column, fraction: NDArray | None = Non
 def _unix_unit(numbers: NDArray, rows: NDArray, column: Column) -> str | None:
     """The unit that makes dates of most of the numbers, if one does."""
     spans = {unit: [bound * rate for bound in _UNIX_SECONDS] for unit, rate in TICKS_PER_SECOND.items()}
-    counts = {
-        unit: np.count_nonzero((numbers >= low) & (numbers < high)) for unit, (low, high) in spans.items()
-    }
+    counts = {unit: np.count_nonzero((numbers >= low) & (numbers < high)) for unit, (low, high) in spans.items()}
     usual, other = sorted(counts, key=counts.__getitem__, reverse=True)[:2]
     if counts[usual] + counts[other] < 0.9 * len(numbers):
         return None
@@ -147,9 +139,7 @@ def _unix_unit(numbers: NDArray, rows: NDArray, column: Column) -> str | None:
 
 
 def _from_stamps(stamps: pd.Series, form: str) -> Times:
-    return _coarsest(
-        stamps.dt.tz_localize(None).to_numpy().view(np.int64), TICKS_PER_SECOND[stamps.dt.unit], form
-    )
+    return _coarsest(stamps.dt.tz_localize(None).to_numpy().view(np.int64), TICKS_PER_SECOND[stamps.dt.unit], form)
 
 
 def _coarsest(ticks: NDArray, per_second: int, form: str) -> Times:

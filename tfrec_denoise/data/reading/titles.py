@@ -13,9 +13,7 @@ from tfrec_denoise.data.reading.ids import read_ids
 from tfrec_denoise.errors import InputError
 
 _MOVIELENS = {"u.item": "|", "movies.dat": "::"}
-_TITLES = [kind + word for word in ("title", "name") for kind in ("", "item", "product", "movie")] + [
-    "description"
-]
+_TITLES = [kind + word for word in ("title", "name") for kind in ("", "item", "product", "movie")] + ["description"]
 
 
 def read_titles(path: str | Path, encoding: str | None = None) -> dict[str, str]:
@@ -50,6 +48,4 @@ def _id_and_title(path: Path, encoding: str | None) -> tuple[pd.Series, pd.Serie
         return frame.iloc[:, ids[0]], frame.iloc[:, titles[0]]
     if len(names) == 2 and not table.has_header:
         return frame[0], frame[1]
-    raise InputError(
-        f"{path} needs one column named item_id and one named title, and has {list(frame.columns)}."
-    )
+    raise InputError(f"{path} needs one column named item_id and one named title, and has {list(frame.columns)}.")

@@ -57,9 +57,7 @@ class Backbone(keras.Layer):
         """The model that trains this backbone without HSD, if that is not `SequenceModel`."""
         return None
 
-    def call(
-        self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False
-    ) -> tf.Tensor:
+    def call(self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False) -> tf.Tensor:
         """items [batch, length, width] -> [batch, width]. `user` is [batch, width] if `reads_user`."""
         raise NotImplementedError
 
@@ -71,7 +69,5 @@ class CausalBackbone(Backbone):
         """[batch, length, width]: at each position, the query for the history that ends there."""
         raise NotImplementedError
 
-    def call(
-        self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False
-    ) -> tf.Tensor:
+    def call(self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False) -> tf.Tensor:
         return tf.gather(self.every_position(items, training), lengths - 1, batch_dims=1)

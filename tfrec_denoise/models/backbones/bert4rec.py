@@ -36,9 +36,7 @@ class Cloze(SequenceModel):
         super().build()
 
     def call(self, history: tf.Tensor, user: tf.Tensor, training: bool = False) -> tf.Tensor:
-        history = tf.pad(
-            most_recent(history, lengths_of(history), self.config.max_length - 1), [[0, 0], [0, 1]]
-        )
+        history = tf.pad(most_recent(history, lengths_of(history), self.config.max_length - 1), [[0, 0], [0, 1]])
         items, lengths, user = self.embed(history, user)
         masked = tf.range(tf.shape(history)[1]) == lengths[:, None]
         return self.backbone(self._with_masks(items, masked), lengths + 1, user, training=training)
@@ -63,9 +61,7 @@ class Cloze(SequenceModel):
     def forward(self, batch: Batch) -> Forward:
         items, lengths, _ = self.embed(batch["history"], batch["user"])
         items = self._with_masks(items, batch["masked"])
-        states = self.backbone.encode(
-            items, padding_bias(items, lengths), self.backbone.blocks, training=True
-        )
+        states = self.backbone.encode(items, padding_bias(items, lengths), self.backbone.blocks, training=True)
         return self.against_targets(tf.gather_nd(states, tf.where(batch["masked"])), batch)
 
     def _with_masks(self, items: tf.Tensor, masked: tf.Tensor) -> tf.Tensor:

@@ -29,16 +29,11 @@ class Caser(Backbone):
         self.summarize = Linear(config.width)
         self.project = Linear(config.width)
 
-    def call(
-        self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False
-    ) -> tf.Tensor:
+    def call(self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False) -> tf.Tensor:
         size, width = self.config.max_length, self.config.width
         # The most recent item is always the bottom row, with blank rows above a short history.
         source = lengths[:, None] - size + tf.range(size)
-        image = (
-            tf.gather(items, tf.maximum(source, 0), batch_dims=1)
-            * tf.cast(source >= 0, tf.float32)[..., None]
-        )
+        image = tf.gather(items, tf.maximum(source, 0), batch_dims=1) * tf.cast(source >= 0, tf.float32)[..., None]
         vertical = self.vertical(tf.transpose(image, [0, 2, 1]))
         features = [tf.reshape(vertical, [-1, width * self.config.vertical_filters])]
         for height, filters in enumerate(self.horizontal, 1):

@@ -28,9 +28,7 @@ class NARM(Backbone):
         self.to_weight = Linear(1, use_bias=False)
         self.project = Linear(width, use_bias=False)
 
-    def call(
-        self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False
-    ) -> tf.Tensor:
+    def call(self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False) -> tf.Tensor:
         states = self.gru(dropout(items, self.config.dropout, training))
         final = last(states, lengths)
         weights = self.to_weight(tf.sigmoid(self.from_state(states) + self.from_last(final)[:, None]))

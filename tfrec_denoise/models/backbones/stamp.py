@@ -27,9 +27,7 @@ class STAMP(Backbone):
         self.general = Linear(width)
         self.current = Linear(width)
 
-    def call(
-        self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False
-    ) -> tf.Tensor:
+    def call(self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False) -> tf.Tensor:
         items = dropout(items, self.config.dropout, training)
         latest, average = last(items, lengths), mean(items, lengths)
         context = self.from_context(tf.concat([latest, average], 1))

@@ -55,10 +55,6 @@ class Transformer(Backbone):
     def attention_bias(self, items: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
         return padding_bias(items, lengths)
 
-    def call(
-        self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False
-    ) -> tf.Tensor:
+    def call(self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False) -> tf.Tensor:
         x = self.encode(items, self.attention_bias(items, lengths), self.blocks[:-1], training)
-        return self.blocks[-1](last(x, lengths)[:, None], x, padding_bias(x, lengths), training=training)[
-            :, 0
-        ]
+        return self.blocks[-1](last(x, lengths)[:, None], x, padding_bias(x, lengths), training=training)[:, 0]
