@@ -50,7 +50,9 @@ def small():
     def settings_for(model, **settings):
         tiny = {"model": model, "width": 16, "max_length": 12, "epochs": 2, "batch_size": 64}
         if model == "s2hyrec":
-            tiny |= {"hyperedges": 8, "slice_heads": 4}
+            tiny |= {"hyperedges": 8}
+        if model in ("s2hyrec", "selfgnn"):
+            tiny |= {"slice_heads": 4}
         if model in ("sasrec", "bert4rec") or settings.get("backbone") in ("sasrec", "bert4rec"):
             tiny |= {"inner_size": 16}
         if model == "caser" or settings.get("backbone") == "caser":

@@ -18,6 +18,12 @@ MODELS: dict[str, str | type] = {
     "hsd": "hsd:HSD",
     "popularity": "baselines.popularity:Popularity",
     "transitions": "baselines.transitions:Transitions",
+    "dsan": "baselines.dsan:DSAN",
+    "fmlp": "baselines.fmlp:FMLP",
+    "lightgcn": "baselines.lightgcn:LightGCN",
+    "srgnn": "baselines.srgnn:SRGNN",
+    "selfgnn": "baselines.selfgnn:SelfGNN",
+    "biasmf": "baselines.biasmf:BiasMF",
 }
 
 

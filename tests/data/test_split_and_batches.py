@@ -107,14 +107,14 @@ def test_hops_give_the_rows_that_the_whole_graph_gives(events_of, rows, layers, 
     dense += dense.transpose(0, 2, 1)
     table, nodes = rng.normal(size=(2, graph.nodes, 3)), rng.permutation(graph.nodes)[:3]
     expected, got = table, table.reshape(-1, 3)
-    for hop in graph.hops(nodes, layers, 0.0, rng, hidden):
+    for hop in graph.hops(nodes, layers, 0.0, rng, hidden).matrices:
         expected, got = dense @ expected, hop @ got
         assert_allclose(got[:6], expected[:, nodes].reshape(-1, 3), atol=1e-9)
 
 
 def test_edge_dropout_removes_edges_and_keeps_their_sum(log):
     graph = SlicedGraph(log.events, 3)
-    (hop,) = graph.hops(np.arange(graph.nodes), 1, 0.5, np.random.default_rng(0))
+    (hop,) = graph.hops(np.arange(graph.nodes), 1, 0.5, np.random.default_rng(0)).matrices
     assert hop.nnz / graph.adjacency.nnz == pytest.approx(0.5, abs=0.03)
     assert hop.sum() / graph.adjacency.sum() == pytest.approx(1, abs=0.06)
 

@@ -4,7 +4,8 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 
-from tfrec_denoise.layers.graph import as_sparse_tensor, propagate, sparse_matmul
+from tfrec_denoise.data.graph import Hops
+from tfrec_denoise.layers.graph import as_tensors, propagate, sparse_matmul
 from tfrec_denoise.layers.s2hyrec import (
     CrossViewLoss,
     Hypergraph,
@@ -45,7 +46,7 @@ def test_sparse_product_and_its_gradient(rng, normal):
     x, probe = tf.constant(normal(7, 3)), normal(5, 3)
     with tf.GradientTape() as tape:
         tape.watch(x)
-        product = sparse_matmul(as_sparse_tensor(csr_array(matrix)), x)
+        product = sparse_matmul(as_tensors(csr_array(matrix)), x)
         total = tf.reduce_sum(product * probe)
     assert_allclose(product, matrix @ x.numpy(), **CLOSE)
     assert_allclose(tape.gradient(total, x), matrix.T @ probe, **CLOSE)
@@ -57,7 +58,7 @@ def test_eq_6_and_7_message_passing(rng, normal, plain):
     u1, v1 = plain.sigma(a @ items), plain.sigma(a.T @ users)
     u2, v2 = plain.sigma(a @ v1), plain.sigma(a.T @ u1)
     both = csr_array(np.block([[np.zeros((4, 4)), a], [a.T, np.zeros((6, 6))]]).astype(np.float32))
-    got = propagate(np.vstack([users, items]), [as_sparse_tensor(both)] * 2, sigma)
+    got = propagate(np.vstack([users, items]), Hops([as_tensors(both)] * 2, np.arange(10)), sigma)
     assert_allclose(got, np.vstack([u1 + u2, v1 + v2]) / 2, **CLOSE)
 
 

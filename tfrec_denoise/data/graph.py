@@ -1,11 +1,20 @@
 """The user-item graph, cut into time slices."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from tfrec_denoise.data.interactions import Interactions, offsets_of, ranges
+
+
+class Hops(NamedTuple):
+    """Parts of an adjacency matrix, first layer first. Each one's rows are the first rows of the one before."""
+
+    matrices: tuple  # the first one's columns are all rows of the graph; a later one's, the previous one's rows
+    rows: NDArray  # the graph's rows that the first one holds
 
 
 def time_slices(events: Interactions, count: int) -> NDArray:
@@ -36,30 +45,27 @@ class SlicedGraph:
         scale = np.maximum(degrees, 1) ** -0.5 if normalize else np.ones(len(degrees))
         self.adjacency.data = (np.repeat(scale, degrees) * scale[self.adjacency.indices]).astype(np.float32)
 
-    def hops(
-        self, nodes: NDArray, layers: int, dropout: float, rng: Generator, hidden: NDArray | None = None
-    ) -> list[csr_array]:
-        """The parts of the adjacency, first layer first, that `layers` of message passing need for `nodes`.
+    def hops(self, nodes: NDArray, layers: int, dropout: float, rng: Generator, hidden: NDArray | None = None) -> Hops:
+        """What `layers` of message passing need for `nodes`, whose rows, slice by slice, are the last hop's.
 
-        The last hop's rows are `nodes`, slice by slice; they come first in each earlier hop too. The first
-        hop's columns are all rows. Each hop drops its own edges, and the edges of the `hidden` events.
+        Each hop drops its own edges, and the edges of the `hidden` events.
         """
-        wanted = (np.arange(self.slices)[:, None] * self.nodes + nodes).ravel()
         size = self.slices * self.nodes
-        rows, hops = wanted, []
+        rows = (np.arange(self.slices)[:, None] * self.nodes + nodes).ravel()
+        matrices = []
         for layer in reversed(range(layers)):
             hop = self._edges_of(rows, dropout, rng, hidden)
             if layer:
                 needed = np.zeros(size, bool)
                 needed[hop.indices] = True
-                needed[wanted] = False
-                rows = np.concatenate([wanted, np.flatnonzero(needed)])
+                needed[rows] = False
+                rows = np.concatenate([rows, np.flatnonzero(needed)])
                 renumbered = np.empty(size, np.int32)
                 renumbered[rows] = np.arange(len(rows))
                 hop = csr_array((hop.data, renumbered[hop.indices], hop.indptr), (hop.shape[0], len(rows)))
                 hop.sort_indices()
-            hops.append(hop)
-        return hops[::-1]
+            matrices.append(hop)
+        return Hops(tuple(matrices[::-1]), rows)
 
     def _edges_of(self, rows: NDArray, dropout: float, rng: Generator, hidden: NDArray | None) -> csr_array:
         hop = self.adjacency[rows]

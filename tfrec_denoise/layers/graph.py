@@ -1,17 +1,27 @@
 """Message passing over sparse adjacency."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 from scipy.sparse import csr_array
 
+from tfrec_denoise.data.graph import Hops
 
-def as_sparse_tensor(matrix: csr_array) -> tf.SparseTensor:
+_ROWS_PER_CHUNK = 4096
+
+
+def _as_sparse_tensor(matrix: csr_array) -> tf.SparseTensor:
     indices = np.empty((matrix.nnz, 2), np.int64)
     indices[:, 0] = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
     indices[:, 1] = matrix.indices
     return tf.SparseTensor(indices, matrix.data, matrix.shape)
+
+
+def as_tensors(structure: Any) -> Any:
+    """The same nested structure, with each SciPy matrix as a `SparseTensor`."""
+    return tf.nest.map_structure(lambda x: _as_sparse_tensor(x) if isinstance(x, csr_array) else x, structure)
 
 
 def _multiply(matrix: tf.Tensor, dense: tf.Tensor) -> tf.Tensor:
@@ -37,15 +47,23 @@ def sparse_matmul(adjacency: tf.SparseTensor, vectors: tf.Tensor) -> tf.Tensor:
 
 
 def propagate(
-    vectors: tf.Tensor, hops: Sequence[tf.SparseTensor], activation: Callable[[tf.Tensor], tf.Tensor]
+    vectors: tf.Tensor, hops: Hops, activation: Callable[[tf.Tensor], tf.Tensor], residual: bool = False
 ) -> tf.Tensor:
-    """S²HyRec's Eq. 6 and 7: the mean over layers of σ(A · previous layer), for the last hop's rows.
-
-    Each hop's columns are the rows of the hop before it, and the wanted rows come first in every hop.
-    """
-    wanted = hops[-1].dense_shape[0]
-    layers = []
-    for adjacency in hops:
+    """S²HyRec's Eq. 6 and 7: the mean over layers of σ(A · previous layer), for the last hop's rows."""
+    wanted = hops.matrices[-1].dense_shape[0]
+    own, layers = tf.gather(vectors, hops.rows) if residual else None, []
+    for adjacency in hops.matrices:
         vectors = activation(sparse_matmul(adjacency, vectors))
+        if own is not None:
+            own = vectors = vectors + own[: adjacency.dense_shape[0]]
         layers.append(vectors[:wanted])
     return sum(layers[1:], layers[0]) / len(layers)
+
+
+def in_chunks(layer: Callable[..., tf.Tensor], x: tf.Tensor, training: bool) -> tf.Tensor:
+    """A layer from [slices, n, width] to [n, width]. Outside training n is every node, so it goes by parts."""
+    if training:
+        return layer(x, training=True)
+    return tf.concat(
+        [layer(x[:, start : start + _ROWS_PER_CHUNK]) for start in range(0, x.shape[1], _ROWS_PER_CHUNK)], 0
+    )

@@ -11,6 +11,7 @@ import tensorflow as tf
 from tfrec_denoise.layers.linear import Linear
 from tfrec_denoise.layers.normalization import LayerNorm
 from tfrec_denoise.layers.randomness import dropout, uniform
+from tfrec_denoise.layers.recurrent import lstm
 from tfrec_denoise.layers.sequences import compact, mask_of
 
 
@@ -71,9 +72,7 @@ class ContextAutoencoder(keras.Layer):
         self.dropout = dropout
 
     def build(self, items_shape: tuple[int, ...]) -> None:
-        options = {"return_sequences": True, "use_cudnn": False, "recurrent_initializer": "glorot_uniform"}
-        self.forwards = keras.layers.LSTM(items_shape[-1], **options)
-        self.backwards = keras.layers.LSTM(items_shape[-1], **options)
+        self.forwards, self.backwards = lstm(items_shape[-1]), lstm(items_shape[-1])
 
     def call(self, items: tf.Tensor, lengths: tf.Tensor, training: bool = False) -> tf.Tensor:
         encoded = self._both_ways(dropout(items, self.dropout, training), lengths)

@@ -11,6 +11,7 @@ from tfrec_denoise.layers.attention import Attention, padding_bias
 from tfrec_denoise.layers.linear import Linear
 from tfrec_denoise.layers.normalization import LayerNorm
 from tfrec_denoise.layers.randomness import dropout
+from tfrec_denoise.layers.recurrent import gru
 from tfrec_denoise.layers.sequences import last, mask_of, weighted_sum
 
 
@@ -78,6 +79,31 @@ class SliceAttention(keras.Layer):
         # The mean over queries can be taken before the values are weighed.
         weights = tf.matmul(tf.reshape(tf.reduce_mean(weights, 1), [-1, self.heads]), in_head.T)
         return tf.reduce_sum(tf.reshape(weights, [slices, -1, width]) * self.to_value(x), 0)
+
+
+class SliceSum(keras.Layer):
+    """The ablation "w/o att": the sum of the normalised slices."""
+
+    def build(self, x_shape: tuple[int, ...]) -> None:
+        self.norm = LayerNorm()
+
+    def call(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
+        return tf.reduce_sum(self.norm(x, training=training), 0)
+
+
+class SliceGRU(keras.Layer):
+    """The ablation "w/o gru-att": a GRU's state after the last slice."""
+
+    def __init__(self, width: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.norm, self.gru = LayerNorm(), gru(width)
+        self.built = True
+
+    def states(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.transpose(self.gru(tf.transpose(self.norm(x), [1, 0, 2])), [1, 0, 2])
+
+    def call(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
+        return self.states(x)[-1]
 
 
 class CrossViewLoss(keras.Layer):

@@ -44,6 +44,12 @@ def most_recent(x: tf.Tensor, lengths: tf.Tensor, limit: int) -> tf.Tensor:
     return tf.gather(x, tf.maximum(lengths - limit, 0)[:, None] + tf.range(size), batch_dims=1)
 
 
+def right_aligned(x: tf.Tensor, lengths: tf.Tensor, size: int) -> tf.Tensor:
+    """[batch, size, width], with the most recent element last and zeros before a short row."""
+    source = lengths[:, None] - size + tf.range(size)
+    return tf.gather(x, tf.maximum(source, 0), batch_dims=1) * tf.cast(source >= 0, tf.float32)[..., None]
+
+
 def cells(columns: tf.Tensor) -> tf.Tensor:
     """[batch, n] column numbers -> [batch, n, 2] (row, column) indices, for a scatter."""
     rows = tf.broadcast_to(tf.range(tf.shape(columns)[0])[:, None], tf.shape(columns))

@@ -8,6 +8,7 @@ from tfrec_denoise.config import Config, Share
 from tfrec_denoise.data.split import Method, Split
 
 Metric = Literal["HR@5", "HR@10", "HR@20", "NDCG@5", "NDCG@10", "NDCG@20", "MRR@5", "MRR@10", "MRR@20"]
+SAMPLED_PROTOCOL = {"candidates": "sampled", "seen_items": "remove"}  # S²HyRec's
 
 
 class Protocol(Config):

@@ -20,7 +20,7 @@ from tfrec_denoise.layers.hsd import (
     long_term_loss,
     reconstruction_loss,
 )
-from tfrec_denoise.layers.sequences import mask_of
+from tfrec_denoise.layers.sequences import last, mask_of
 from tfrec_denoise.models.backbones.base import Backbone, BackboneConfig
 from tfrec_denoise.models.base import Forward
 from tfrec_denoise.models.sequence import SequenceModel
@@ -38,6 +38,7 @@ class HSDConfig(BackboneConfig):
     gates: Literal["supervised", "paper"] = "supervised"
 
     # The rest belongs to the paper's gates.
+    without: Literal["long-term", "short-term", "sequence-level"] | None = None  # the paper's ablations
     temperature: PositiveFloat = 0.5  # τ, before annealing
     curriculum_share: Share = 0.2  # M
     curriculum_epochs: PositiveInt = 10  # T
@@ -67,8 +68,7 @@ class HSD(SequenceModel):
 
     def call(self, history: tf.Tensor, user: tf.Tensor, training: bool = False) -> tf.Tensor:
         items, lengths, user = self.embed(history, user)
-        noise, _ = self._noise(items, lengths, intent=user)
-        return self.backbone(*drop_noise(items, lengths, noise), user)
+        return self.backbone(*drop_noise(items, lengths, self._noise(items, lengths, intent=user)[0]), user)
 
     def dropped(self, history: tf.Tensor, user: tf.Tensor) -> tf.Tensor:
         """[batch, length]: 1.0 at each item that the gates drop at inference."""
@@ -85,17 +85,18 @@ class HSD(SequenceModel):
 
     def forward(self, batch: Batch) -> Forward:
         items, lengths, user = self.embed(batch["history"], batch["user"])
-        next_item = self.vectors_of(batch["target"])  # Eq. 2: the short-term intent, known only in training
-        noise, decoded = self._noise(items, lengths, next_item, batch["temperature"])
+        # Eq. 2: the short-term intent is the next item, which only training knows.
+        intent = user if self.config.without == "short-term" else self.vectors_of(batch["target"])
+        noise, reconstruction = self._noise(items, lengths, intent, batch["temperature"])
         queries = self.backbone(*drop_noise(items, lengths, noise), user, training=True)  # Eq. 11
 
-        negative = self.vectors_of(batch["long_term_negative"])
-        long_term = tf.reduce_mean(long_term_loss(user, items, negative, lengths, batch["mu"]))
-        reconstruction = reconstruction_loss(items, decoded, lengths)
-        hard_share = self.config.curriculum_share - batch["mu"]
+        hard_share = 0.0 if self.config.without == "sequence-level" else self.config.curriculum_share - batch["mu"]
         easy = easiest(reconstruction[None], tf.ones_like(reconstruction)[None], hard_share)[0]
         weights = easy / tf.reduce_sum(easy)
-        penalty = long_term + tf.reduce_sum(weights * reconstruction)  # Eq. 15
+        penalty = tf.reduce_sum(weights * reconstruction)  # Eq. 15
+        if self.config.without != "long-term":
+            negative = self.vectors_of(batch["long_term_negative"])
+            penalty += tf.reduce_mean(long_term_loss(user, items, negative, lengths, batch["mu"]))
         return self.against_targets(queries, batch)._replace(weights=weights, penalty=penalty)
 
     def temperature(self, step: int) -> float:
@@ -111,9 +112,13 @@ class HSD(SequenceModel):
     def _noise(
         self, items: tf.Tensor, lengths: tf.Tensor, intent: tf.Tensor, temperature: tf.Tensor | None = None
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Eq. 10's r, and the decoded items. A temperature means training."""
+        """Eq. 10's r [batch, length], and Eq. 7's loss [batch]. A temperature means training."""
         training = temperature is not None
-        decoded = self.autoencoder(items, lengths, training=training)
+        if self.config.without == "long-term" and not training:
+            intent = last(items, lengths)  # with no user vector learnt, the latest item is the best guess
         a = gumbel_gate(self.intent_discriminator(items, intent, training=training), temperature)
+        if self.config.without == "sequence-level":
+            return a, tf.zeros_like(lengths, tf.float32)
+        decoded = self.autoencoder(items, lengths, training=training)
         b = gumbel_gate(self.context_discriminator(items, decoded, training=training), temperature)
-        return a * b, decoded
+        return a * b, reconstruction_loss(items, decoded, lengths)

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from scipy.sparse import csr_array
 from tqdm.auto import tqdm
 
 from tfrec_denoise.data.batches import Batch, Examples, bucketed
 from tfrec_denoise.data.interactions import Interactions
 from tfrec_denoise.errors import Diverged
-from tfrec_denoise.layers.graph import as_sparse_tensor
+from tfrec_denoise.layers.graph import as_tensors
 from tfrec_denoise.layers.precision import mixed_precision
 from tfrec_denoise.layers.randomness import seeded
 from tfrec_denoise.models.base import Recommender
@@ -28,10 +27,6 @@ class Epoch:
     loss: float
     seconds: float
     seconds_per_step: float  # the median, with the wait for each batch
-
-
-def _to_tensors(batch: Batch) -> Batch:
-    return tf.nest.map_structure(lambda x: as_sparse_tensor(x) if isinstance(x, csr_array) else x, batch)
 
 
 def _loose_spec(value: Any) -> tf.TypeSpec:
@@ -92,7 +87,7 @@ class Trainer:
         rng = np.random.default_rng([self.config.seed, epoch, index + 1])
         batch = self.model.batch(examples, rng) | {"epoch": epoch, "step": step}
         batch |= self.ranking_loss.negatives(batch, rng) | {"seed": rng.integers(2**31, dtype=np.int32)}
-        return _to_tensors(self.model.complete(batch, rng))
+        return as_tensors(self.model.complete(batch, rng))
 
     def loss(self, batch: Batch) -> tf.Tensor:
         """HSD's Eq. 15 and S²HyRec's Eq. 19: the ranking loss, the model's own terms, and L2."""

@@ -6,6 +6,7 @@ from pydantic import PositiveInt
 from tfrec_denoise.config import Share
 from tfrec_denoise.layers.linear import Linear
 from tfrec_denoise.layers.randomness import dropout
+from tfrec_denoise.layers.sequences import right_aligned
 from tfrec_denoise.models.backbones.base import Backbone, BackboneConfig
 
 
@@ -31,9 +32,7 @@ class Caser(Backbone):
 
     def call(self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False) -> tf.Tensor:
         size, width = self.config.max_length, self.config.width
-        # The most recent item is always the bottom row, with blank rows above a short history.
-        source = lengths[:, None] - size + tf.range(size)
-        image = tf.gather(items, tf.maximum(source, 0), batch_dims=1) * tf.cast(source >= 0, tf.float32)[..., None]
+        image = right_aligned(items, lengths, size)
         vertical = self.vertical(tf.transpose(image, [0, 2, 1]))
         features = [tf.reshape(vertical, [-1, width * self.config.vertical_filters])]
         for height, filters in enumerate(self.horizontal, 1):

@@ -1,16 +1,11 @@
 """GRU4Rec (Hidasi et al., ICLR 2016)."""
 
-import keras
 import tensorflow as tf
 
 from tfrec_denoise.layers.linear import Linear
 from tfrec_denoise.layers.randomness import dropout
+from tfrec_denoise.layers.recurrent import gru
 from tfrec_denoise.models.backbones.base import CausalBackbone
-
-
-def gru(width: int) -> keras.Layer:
-    """A GRU that exports for any device: the cuDNN kernel would tie a SavedModel to a GPU."""
-    return keras.layers.GRU(width, use_bias=False, return_sequences=True, use_cudnn=False)
 
 
 class GRU4Rec(CausalBackbone):

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 import tensorflow as tf
 
 from tfrec_denoise.layers.linear import Linear
+from tfrec_denoise.layers.pooling import GatedPooling
 from tfrec_denoise.layers.randomness import dropout
-from tfrec_denoise.layers.sequences import last, mask_of, mean, weighted_sum
+from tfrec_denoise.layers.sequences import last, mean
 from tfrec_denoise.models.backbones.base import Backbone, BackboneConfig
 
 
@@ -21,16 +22,12 @@ class STAMP(Backbone):
 
     def build(self, items_shape: tuple[int, ...]) -> None:
         width = self.config.width
-        self.from_item = Linear(width)
-        self.from_context = Linear(width, use_bias=False)
-        self.to_weight = Linear(1, use_bias=False)
+        self.pooling = GatedPooling()
         self.general = Linear(width)
         self.current = Linear(width)
 
     def call(self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False) -> tf.Tensor:
         items = dropout(items, self.config.dropout, training)
         latest, average = last(items, lengths), mean(items, lengths)
-        context = self.from_context(tf.concat([latest, average], 1))
-        weights = self.to_weight(tf.sigmoid(self.from_item(items) + context[:, None]))
-        interest = weighted_sum(items, weights[..., 0] * mask_of(items, lengths)) + average
+        interest = self.pooling(items, tf.concat([latest, average], 1), lengths) + average
         return tf.tanh(self.general(interest)) * tf.tanh(self.current(latest))

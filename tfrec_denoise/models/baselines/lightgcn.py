@@ -1,0 +1,34 @@
+"""LightGCN (He et al., SIGIR 2020)."""
+
+from typing import Annotated, Any, ClassVar
+
+import tensorflow as tf
+from pydantic import Field, PositiveInt
+
+from tfrec_denoise.data.batches import Batch
+from tfrec_denoise.layers.graph import propagate
+from tfrec_denoise.models.graph import GraphConfig, GraphModel, Views
+
+
+class LightGCNConfig(GraphConfig):
+    slices: Annotated[int, Field(ge=1, le=1)] = 1
+    graph_layers: PositiveInt = 3
+    recent_targets: PositiveInt = 1_000_000  # it knows no order, so any event will do
+
+    paper: ClassVar[dict[str, Any]] = {"loss": "bpr", "l2": 1e-6, "edge_dropout": 0.0, "rate_decay": 1.0}
+
+
+class LightGCN(GraphModel):
+    """The mean of a node's own vector and of each round of averaging over its neighbours."""
+
+    config_class = LightGCNConfig
+    normalizes_graph = True
+
+    def __init__(self, config: LightGCNConfig, num_users: int, num_items: int, **kwargs: Any) -> None:
+        super().__init__(config, num_users, num_items, sequence=None, **kwargs)
+
+    def views(self, table: tf.Tensor, field: Batch, training: bool) -> tuple[Views, Views]:
+        depth, spread = self.config.graph_layers, propagate(table, field["hops"], tf.identity)
+        own = tf.gather(table, field["hops"].rows[: tf.shape(spread)[0]])
+        users, items = self.by_side((own + depth * spread) / (depth + 1), field, 1)
+        return Views(users[0]), Views(items[0])
