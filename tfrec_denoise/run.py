@@ -100,7 +100,7 @@ class Run:
         if denoising.stands_alone(other, self.log) and not denoising.same_log(other, self.log):
             chances = self._new_detector(other).chances_of_log(other.events)
         else:
-            chances = denoising.chances_by(self._detector, self.log, other)
+            chances = denoising.chances_by(self.detector, self.log, other)
         return denoising.Denoised(rows, np.where(rows.event >= 0, chances[rows.event], np.nan), threshold)
 
     def noise_scores(self, history: Iterable[Any], user: Any = None) -> pd.DataFrame:
@@ -110,7 +110,7 @@ class Run:
         history = history if isinstance(history, str) else list(history)
         items = numbers_of(history, self.log.item_ids) + 1
         users = numbers_of(["" if user is None else user], self.log.user_ids)
-        chances = self._detector(items[None], users).numpy()[0]
+        chances = self.detector(items[None], users).numpy()[0]
         return pd.DataFrame({"item_id": as_ids(history), "noise_score": np.where(items > 0, chances, np.nan)})
 
     def export(self, folder: str | Path, k: int = 10) -> Path:
@@ -131,8 +131,8 @@ class Run:
         return Recommendations(self.model, self.log)
 
     @cached_property
-    def _detector(self) -> "NoiseDetector":
-        """The model's own if it has one, else one that is fitted now."""
+    def detector(self) -> "NoiseDetector":
+        """The noise detector: the served model's own if it has one, else one that is fitted now."""
         own = getattr(self.model, "detector", None)
         return self._new_detector(self.log) if own is None else own
 

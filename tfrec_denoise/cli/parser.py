@@ -80,6 +80,12 @@ def _add_tune(parser: ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help="the search's folder; use it again to resume")
 
 
+def _add_report(parser: ArgumentParser) -> None:
+    parser.add_argument("runs", nargs="+", metavar="RUN")
+    parser.add_argument("--out", required=True, metavar="FILE.html")
+    parser.add_argument("--titles", metavar="FILE", help="a table of item ids and titles")
+
+
 def _add_export(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN")
     parser.add_argument("--to", required=True, metavar="DIR", help="the folder that TF Serving watches")
@@ -94,6 +100,7 @@ _VERBS = {
     "denoise": (_add_denoise, "give each event of a log its chance of being noise"),
     "tune": (_add_tune, "search for the best settings on validation events"),
     "export": (_add_export, "write a SavedModel version for TF Serving"),
+    "report": (_add_report, "write one web page about one run or several"),
 }
 
 

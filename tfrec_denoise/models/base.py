@@ -97,6 +97,10 @@ class Recommender(keras.Model):
         user = tf.where(tf.gather(self.user_counts, tf.maximum(user, 0)) > 0, user, UNKNOWN_USER)
         return self(most_recent(history, lengths_of(history), self.config.max_length), user)
 
+    def signals(self, history: tf.Tensor, user: tf.Tensor) -> dict[str, tf.Tensor]:
+        """What a denoising model's gates say of the recent items, by name; `dropped` is their verdict."""
+        return {}
+
     def observe(self, events: Interactions) -> None:
         """Take the events to train on, and learn from them whatever needs no gradient."""
         self.events = events

@@ -20,7 +20,7 @@ from tfrec_denoise.layers.hsd import (
     long_term_loss,
     reconstruction_loss,
 )
-from tfrec_denoise.layers.sequences import last, mask_of
+from tfrec_denoise.layers.sequences import last, lengths_of, mask_of, most_recent
 from tfrec_denoise.models.backbones.base import Backbone, BackboneConfig
 from tfrec_denoise.models.base import Forward
 from tfrec_denoise.models.sequence import SequenceModel
@@ -70,10 +70,13 @@ class HSD(SequenceModel):
         items, lengths, user = self.embed(history, user)
         return self.backbone(*drop_noise(items, lengths, self._noise(items, lengths, intent=user)[0]), user)
 
-    def dropped(self, history: tf.Tensor, user: tf.Tensor) -> tf.Tensor:
-        """[batch, length]: 1.0 at each item that the gates drop at inference."""
-        items, lengths, user = self.embed(history, user)
-        return self._noise(items, lengths, intent=user)[0] * mask_of(items, lengths)
+    def signals(self, history: tf.Tensor, user: tf.Tensor) -> dict[str, tf.Tensor]:
+        items, lengths, user = self.embed(most_recent(history, lengths_of(history), self.config.max_length), user)
+        scores = {"against intent": self.intent_discriminator(items, user)}
+        if self.config.without != "sequence-level":
+            scores["against context"] = self.context_discriminator(items, self.autoencoder(items, lengths))
+        dropped = self._noise(items, lengths, intent=user)[0] * mask_of(items, lengths)
+        return {name: tf.nn.softmax(both)[..., 1] for name, both in scores.items()} | {"dropped": dropped}
 
     def complete(self, batch: Batch, rng: Generator) -> Batch:
         pool, draws, _ = unseen_from_pool(self.events, batch["user"], 1, _NEGATIVE_POOL, rng)

@@ -49,6 +49,10 @@ class SupervisedHSD(SequenceModel):
         keep = (history != PADDING) & (noise <= threshold)
         return compact(history, keep | ~tf.reduce_any(keep, 1, keepdims=True))
 
+    def signals(self, history: tf.Tensor, user: tf.Tensor) -> dict[str, tf.Tensor]:
+        noise = self.detector(history, user)
+        return {"noise": noise, "dropped": tf.cast(noise > np.mean(_THRESHOLDS), tf.float32)}
+
     def observe(self, events: Interactions) -> None:
         super().observe(events)
         self.detector.observe(events)

@@ -15,8 +15,6 @@ from tfrec_denoise.evaluation.results import Evaluation
 from tfrec_denoise.models.base import Recommender
 from tfrec_denoise.models.config import Protocol
 from tfrec_denoise.models.factory import make_config
-from tfrec_denoise.models.hsd import HSD
-from tfrec_denoise.models.supervised_hsd import SupervisedHSD
 from tfrec_denoise.models.weights import Weights, set_weights
 from tfrec_denoise.training.fitting import Fitting
 
@@ -52,15 +50,12 @@ def measure(fitting: Fitting, weights: dict[str, Weights], log: Log) -> dict[str
 
 
 def _noise(model: Recommender, test: Cases) -> dict[str, float]:
-    """What a denoising model made of the log."""
-    if isinstance(model, SupervisedHSD):
-        return {"estimated_rate": float(model.detector.rates.numpy().sum())}
-    if isinstance(model, HSD):
-        sample = test.targets[:: len(test.targets) // _HISTORIES_FOR_SHARE + 1]
-        examples = predicting(test.events, sample, model.config.max_length)
-        history, user = padded(test.events.items, examples.starts, examples.stops), test.events.users[sample]
-        return {"share_dropped": float(np.sum(model.dropped(history, user)) / np.count_nonzero(history))}
-    return {}
+    """The share of events that a denoising model drops, in a sample of the test histories."""
+    sample = test.targets[:: len(test.targets) // _HISTORIES_FOR_SHARE + 1]
+    examples = predicting(test.events, sample, model.config.max_length)
+    history = padded(test.events.items, examples.starts, examples.stops)
+    signals = model.signals(history, test.events.users[sample])
+    return {"share_dropped": float(np.sum(signals["dropped"]) / np.count_nonzero(history))} if signals else {}
 
 
 def _baseline(name: str, beside: Fitting, test: Cases) -> dict[str, float]:

@@ -1,0 +1,96 @@
+"""What the report says of one run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tfrec_denoise.data.interactions import padded
+from tfrec_denoise.data.split import VALID
+from tfrec_denoise.evaluation.metrics import per_target
+from tfrec_denoise.evaluation.significance import margin
+from tfrec_denoise.run import Run
+from tfrec_denoise.serving.top_k import top_k
+
+_GROUPS = 4
+_USERS_FOR_COVERAGE = 5000
+_CASES, _EVENTS_SHOWN = 3, 12
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    name: str
+    run: Run
+    ndcg: NDArray  # for each test target
+    margins: dict[str, float]
+    by_length: pd.DataFrame
+    by_popularity: pd.DataFrame
+    coverage: float
+    coverage_users: int
+    chances: NDArray
+    cases: list[dict[str, Any]]
+
+
+def analyze(name: str, run: Run, titles: dict[str, str]) -> Analysis:
+    evaluation, events = run.evaluate(), run.log.events
+    targets, values = evaluation.cases.targets, per_target(evaluation.values)
+    users = run.log.user_ids[:: -(-events.num_users // _USERS_FOR_COVERAGE)]
+    counts = run.record.split.up_to(VALID).item_counts[events.items[targets]]
+    chances = run.detector.chances_of_log(events)
+    return Analysis(
+        name,
+        run,
+        values["NDCG@10"],
+        {metric: margin(each) for metric, each in values.items()},
+        _by_group(events.positions[targets], values["NDCG@10"]),
+        _by_group(counts, values["NDCG@10"]),
+        run.recommend_users(users)["item_id"].nunique() / events.num_items,
+        len(users),
+        chances,
+        [_case(run, targets[row], evaluation.values[row], titles) for row in _telling(run, targets, chances)],
+    )
+
+
+def _by_group(keys: NDArray, ndcg: NDArray) -> pd.DataFrame:
+    """NDCG@10 in groups of about the same size. Equal keys stay together."""
+    edges = np.quantile(keys, np.arange(1, _GROUPS) / _GROUPS)
+    frame = pd.DataFrame({"key": keys, "ndcg": ndcg}).groupby(np.searchsorted(edges, keys))
+    return frame.agg(least=("key", "min"), most=("key", "max"), ndcg=("ndcg", "mean"), margin=("ndcg", margin))
+
+
+def _telling(run: Run, targets: NDArray, chances: NDArray) -> NDArray:
+    """A few cases with a likely noisy event in view, chosen without regard to how well they were predicted."""
+    starts = targets - np.minimum(run.log.events.positions[targets], _EVENTS_SHOWN)
+    noisy = padded(chances, starts, targets).max(1) > 0.5
+    return np.argsort(~noisy, kind="stable")[:_CASES]
+
+
+def _case(run: Run, target: int, rank: float, titles: dict[str, str]) -> dict[str, Any]:
+    """A user's history as the evaluated model saw it before a test event."""
+    log, model = run.log, run.evaluated_model
+    user = log.events.users[target : target + 1]
+    history = log.events.items[None, log.events.offsets[user[0]] : target]
+    seen = history if model.config.served_seen_items == "remove" else history[:, :0]
+    best = top_k(model.scores(history, user), np.array([10], np.int32), seen)[0].numpy()[0]
+    signals = {name: row.numpy()[0] for name, row in model.signals(history, user).items()}
+    if not signals:
+        signals = {"noise": run.detector(history, user).numpy()[0]}
+
+    def title(item: int) -> str:
+        return titles.get(log.item_ids[item - 1], log.item_ids[item - 1])
+
+    shown = range(-min(_EVENTS_SHOWN, *map(len, signals.values())), 0)
+    dropped = signals.pop("dropped", np.zeros(len(shown)))
+    return {
+        "user": log.user_ids[user[0]],
+        "signals": list(signals),
+        "events": [
+            {"title": title(history[0, n]), "signals": [row[n] for row in signals.values()], "dropped": dropped[n] > 0}
+            for n in shown
+        ],
+        "target": title(log.events.items[target]),
+        "rank": None if np.isinf(rank) else int(rank),
+        "best": [{"title": title(item), "hit": item == log.events.items[target]} for item in best if item],
+    }

@@ -1,0 +1,51 @@
+"""One self-contained page for one run or several."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from tfrec_denoise.data import as_ids
+from tfrec_denoise.data.summary import describe
+from tfrec_denoise.errors import InputError
+from tfrec_denoise.evaluation.metrics import describe_protocol
+from tfrec_denoise.evaluation.significance import paired_p_value
+from tfrec_denoise.files import replacing
+from tfrec_denoise.reporting import plots
+from tfrec_denoise.reporting.analysis import Analysis, analyze
+from tfrec_denoise.run import Run
+
+_METRICS = ("HR@10", "HR@20", "NDCG@10", "NDCG@20", "MRR@20")
+
+
+def write_report(runs: Mapping[str, Run], path: str | Path, titles: Mapping[Any, str] | None = None) -> None:
+    """Write the report on `runs`, by name. `titles` maps item ids to what the case studies call them."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is a web page, so end {path} in .html.")
+    by_id = dict(zip(as_ids(titles), titles.values(), strict=True)) if titles else {}
+    analyses = [analyze(name, run, by_id) for name, run in runs.items()]
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    page = environment.get_template("page.html").render(
+        analyses=analyses,
+        metrics=_METRICS,
+        describe=describe,
+        describe_protocol=describe_protocol,
+        plots=plots,
+        p_values=[_p_value(analysis, analyses[0]) for analysis in analyses],
+    )
+    with replacing(Path(path)) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def _p_value(analysis: Analysis, first: Analysis) -> float | None:
+    """Against the first run, if the two ranked the same targets in the same way."""
+
+    def setting(run: Run) -> tuple:
+        protocol = run.metrics["protocol"]
+        return run.record.split.digest, protocol["candidates"], protocol["seen_items"], protocol["evaluated_targets"]
+
+    comparable = analysis is not first and setting(analysis.run) == setting(first.run)
+    return paired_p_value(analysis.ndcg, first.ndcg) if comparable else None
