@@ -43,7 +43,12 @@ def train(log: Log, noise: dict[str, Any] | None = None, **settings: Any) -> dic
     groups = {part: metrics[part] for part in ("valid", "test_before_refit") if part in metrics} | metrics["baselines"]
     figures = {f"{group} {name}": value for group, values in groups.items() for name, value in values.items()}
     figures |= metrics["test"] | metrics["timing"] | metrics["noise"] | {"best_epoch": metrics["best_epoch"]}
-    return _outcome(figures, run.evaluate().values)
+    ranks, transitions = run.evaluate().values, run.evaluated_model.transitions
+    if transitions is not None:  # the network trains the same with the sparse term as without
+        transitions.mix.assign(0 * transitions.mix)
+        transitions.popularity_weight.assign(0)
+        figures["NDCG@10 without counts"] = run.evaluate().metrics["test"]["NDCG@10"]
+    return _outcome(figures, ranks)
 
 
 def detect(log: Log, seed: int, rate: float, kind: str = "uniform") -> dict[str, Any]:

@@ -1,11 +1,10 @@
 title: The default recipe; leave-one-out, all items ranked, seen items removed. The record is in brackets
-metrics: [HR@10, NDCG@10, HR@20, test_before_refit NDCG@10, transitions NDCG@10]
+metrics: [HR@10, NDCG@10, HR@20, test_before_refit NDCG@10, NDCG@10 without counts, transitions NDCG@10]
 settings: {seen_items: remove}
 variants:
   default: {model: hsd}
   without denoising: {model: sasrec}
-  without denoising or counts: {model: sasrec, transitions: false}
-against: {default: without denoising, without denoising: without denoising or counts}
+against: {default: without denoising}
 datasets:
   Beauty:
     source: beauty/sequences.txt

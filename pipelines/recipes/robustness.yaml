@@ -1,5 +1,5 @@
 title: 20% of training events replaced by uniform noise; no refit
-metrics: [HR@10, NDCG@10]
+metrics: [HR@10, NDCG@10, NDCG@10 without counts]
 settings: {seen_items: remove, refit_for_test: false}
 variants:
   SASRec: {model: sasrec, noise: {rate: 0.2}}

@@ -58,4 +58,5 @@ class TransitionScores(keras.Layer):
         recency, source, cells, strengths = self.links(history, trust)
         values = tf.reduce_sum(strengths * tf.gather(tf.matmul(recency, self.mix), source), 1)
         dense = tf.nn.bias_add(dense, self.popularity_weight * self.log_counts)
-        return tf.tensor_scatter_nd_add(dense, cells, values)
+        # Several times as fast as `tensor_scatter_nd_add`, which treats each number as a slice.
+        return tf.raw_ops.SparseTensorDenseAdd(a_indices=cells, a_values=values, a_shape=tf.shape(dense), b=dense)

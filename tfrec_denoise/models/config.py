@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
+import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from tfrec_denoise.config import Config, Share
-from tfrec_denoise.data.split import Method, Split
+from tfrec_denoise.data.split import TRAIN, VALID, Method, Split
 
 Metric = Literal["HR@5", "HR@10", "HR@20", "NDCG@5", "NDCG@10", "NDCG@20", "MRR@5", "MRR@10", "MRR@20"]
 SAMPLED_PROTOCOL = {"candidates": "sampled", "seen_items": "remove"}  # S²HyRec's
@@ -83,7 +84,12 @@ class ModelConfig(Protocol):
     def rules(self, split: Split) -> dict[str, Any]:
         """The `best` settings that follow from the data's statistics."""
         few_items = {"pool_size": 0} if split.events.num_items <= 2 * self.pool_size else {}
-        return {"seen_items": "keep" if split.repeat_share > 0.2 else "remove"} | few_items
+        # The larger the share of events that a refit adds, the longer it takes to learn them.
+        trained, added = np.bincount(split.parts)[[TRAIN, VALID]]
+        return few_items | {
+            "seen_items": "keep" if split.repeat_share > 0.2 else "remove",
+            "refit_share": round(float(np.clip(3.5 * added / trained, 0.1, 0.7)), 2),
+        }
 
     def adapted(self, split: Split) -> Self:
         """This config, with `rules` deciding what neither the user nor the preset has set."""
