@@ -2,10 +2,10 @@ import json
 import logging
 from argparse import Namespace
 
-from tfrec_denoise.cli.printing import metrics_table
 from tfrec_denoise.data import load_log
 from tfrec_denoise.data.summary import describe
 from tfrec_denoise.errors import InputError
+from tfrec_denoise.reporting.text import metrics_table
 from tfrec_denoise.run import load
 from tfrec_denoise.tables import output_path, write_table
 

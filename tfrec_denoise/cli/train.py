@@ -6,8 +6,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from tfrec_denoise.api import fit
-from tfrec_denoise.cli.printing import metrics_table
 from tfrec_denoise.cli.settings import gather_settings
+from tfrec_denoise.reporting.text import metrics_table
 from tfrec_denoise.storage import draft_of
 
 logger = logging.getLogger(__name__)

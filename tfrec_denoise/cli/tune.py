@@ -2,8 +2,8 @@ import logging
 from argparse import Namespace
 from pathlib import Path
 
-from tfrec_denoise.cli.printing import metrics_table
 from tfrec_denoise.cli.settings import gather_settings
+from tfrec_denoise.reporting.text import metrics_table
 from tfrec_denoise.tuning import tune
 
 logger = logging.getLogger(__name__)

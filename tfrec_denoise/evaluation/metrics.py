@@ -1,7 +1,5 @@
 """HR, NDCG and MRR. A rank counts from 1, and is infinite for a target that cannot be recommended."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,14 +15,3 @@ def per_target(ranks: NDArray) -> dict[str, NDArray]:
 def summarize(ranks: NDArray) -> dict[str, float]:
     """Each metric's mean."""
     return {name: float(values.mean()) for name, values in per_target(ranks).items()}
-
-
-def describe_protocol(protocol: dict[str, Any]) -> str:
-    """The `protocol` entry of `metrics.json`, as a line to print beside its figures."""
-    evaluated, available = protocol["evaluated_targets"], protocol["test_targets"]
-    sample = f"a sample of {evaluated:,} of " if evaluated < available else ""
-    refit = ", refitted with the validation events" if protocol["refit_with_validation"] else ""
-    return (
-        f"{protocol['split']} split, {sample}{available:,} test targets, ranked among {protocol['candidates']}, "
-        f"seen items {protocol['seen_items']}, ties {protocol['ties']}{refit}"
-    )

@@ -1,6 +1,7 @@
 """Random draws that depend on one seed per step, so that a step can be repeated exactly."""
 
 import itertools
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -18,6 +19,17 @@ def seeded(seed: tf.Tensor | int) -> Iterator[None]:
         yield
     finally:
         _stream.reset(token)
+
+
+@contextmanager
+def seeded_weights(seed: int) -> Iterator[None]:
+    """Fix the initial weights of layers built inside. Keras seeds them from `random`, whose state is put back."""
+    state = random.getstate()
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(state)
 
 
 def _next_seed() -> tf.Tensor:

@@ -3,9 +3,8 @@
 from functools import cache
 from typing import Any
 
-import keras
-
 from tfrec_denoise.errors import InputError
+from tfrec_denoise.layers.randomness import seeded_weights
 from tfrec_denoise.models.backbones.base import Backbone, BackboneConfig
 from tfrec_denoise.models.base import Recommender
 from tfrec_denoise.models.config import ModelConfig
@@ -35,15 +34,18 @@ def make_config(model: str, **settings: Any) -> ModelConfig:
 
 def make_model(config: ModelConfig, num_users: int, num_items: int) -> Recommender:
     """A model with fresh weights, drawn from the config's seed."""
-    keras.utils.set_random_seed(config.seed)
+    with seeded_weights(config.seed):
+        model = _unbuilt(config, num_users, num_items)
+        model.build((None, None))
+    return model
+
+
+def _unbuilt(config: ModelConfig, num_users: int, num_items: int) -> Recommender:
     kind = find(config.model)
     if isinstance(config, HSDConfig):
         kind = SupervisedHSD if config.gates == "supervised" else kind
-        model = kind(config, num_users, num_items, find(config.backbone, "backbone")(config))
-    elif isinstance(config, BackboneConfig) and issubclass(kind, Backbone):
+        return kind(config, num_users, num_items, find(config.backbone, "backbone")(config))
+    if isinstance(config, BackboneConfig) and issubclass(kind, Backbone):
         backbone = kind(config)
-        model = (backbone.standalone or SequenceModel)(config, num_users, num_items, backbone)
-    else:
-        model = kind(config, num_users, num_items)
-    model.build((None, None))
-    return model
+        return (backbone.standalone or SequenceModel)(config, num_users, num_items, backbone)
+    return kind(config, num_users, num_items)

@@ -1,1 +1,1 @@
-"""The HTML report."""
+"""Results for people: a table for the terminal, and the HTML report."""

@@ -33,7 +33,8 @@ def export(model: Recommender, log: Log, folder: Path, k: int) -> Path:
     with locked(draft):
         shutil.rmtree(draft, ignore_errors=True)  # what a killed export left
         try:
-            signatures, requests = Signatures(model, log, k), sample_requests(log, k)
+            signatures = Signatures(model, log, k)
+            requests = sample_requests(log, signatures.k)
             _write(signatures, draft)
             _write_warm_up(signatures, requests, draft)
             _check(signatures, requests, draft)

@@ -27,7 +27,7 @@ def _lookup(ids: list[str], first: int, missing: int) -> tf.lookup.StaticHashTab
 
 class Signatures:
     def __init__(self, model: Recommender, log: Log, k: int) -> None:
-        self.model, self.k = model, k
+        self.model, self.k = model, min(k, model.num_items)
         self.item_numbers = _lookup(log.item_ids.tolist(), 1, PADDING)
         self.user_numbers = _lookup(log.user_ids.tolist(), 0, UNKNOWN_USER)
         self.item_ids = tf.Variable(["", *log.item_ids], trainable=False)

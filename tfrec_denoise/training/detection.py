@@ -12,6 +12,7 @@ from scipy.optimize import nnls
 
 from tfrec_denoise.data.interactions import Interactions
 from tfrec_denoise.data.noise import NOISE_KINDS, plant
+from tfrec_denoise.layers.randomness import seeded_weights
 from tfrec_denoise.models.detector import FLAT_EVENTS, NoiseDetector
 from tfrec_denoise.models.weights import Weights, get_weights, set_weights
 from tfrec_denoise.training.optimizer import FusedAdam
@@ -37,9 +38,9 @@ def new_detector(events: Interactions, seed: int) -> NoiseDetector:
 def fit_detector(events: Interactions, seed: int) -> Weights:
     """The weights of a `NoiseDetector` for these events."""
     logger.info("Learning what noise looks like in this log.")
-    keras.utils.set_random_seed(seed)
     rng = np.random.default_rng(seed)
-    detector = NoiseDetector(events.num_items)
+    with seeded_weights(seed):
+        detector = NoiseDetector(events.num_items)
     detector.observe(events)
     labels = _usable_labels(events)
     detector.uses_labels.assign((labels >= 0).any())

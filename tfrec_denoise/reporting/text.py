@@ -2,7 +2,16 @@
 
 from typing import Any
 
-from tfrec_denoise.evaluation.metrics import describe_protocol
+
+def describe_protocol(protocol: dict[str, Any]) -> str:
+    """The `protocol` entry of `metrics.json`, as a line to print beside its figures."""
+    evaluated, available = protocol["evaluated_targets"], protocol["test_targets"]
+    sample = f"a sample of {evaluated:,} of " if evaluated < available else ""
+    refit = ", refitted with the validation events" if protocol["refit_with_validation"] else ""
+    return (
+        f"{protocol['split']} split, {sample}{available:,} test targets, ranked among {protocol['candidates']}, "
+        f"seen items {protocol['seen_items']}, ties {protocol['ties']}{refit}"
+    )
 
 
 def metrics_table(metrics: dict[str, Any]) -> str:

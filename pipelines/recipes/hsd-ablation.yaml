@@ -1,0 +1,11 @@
+title: HSD's Figure 3
+metrics: [HR@10, HR@20, NDCG@10, share_dropped]
+settings: {model: hsd, backbone: bert4rec, preset: paper}
+variants:
+  HSD+BERT4Rec: {}
+  w/o long-term: {without: long-term}
+  w/o short-term: {without: short-term}
+  w/o sequence-level: {without: sequence-level}
+against: {w/o long-term: HSD+BERT4Rec, w/o short-term: HSD+BERT4Rec, w/o sequence-level: HSD+BERT4Rec}
+datasets:
+  ML-100k: {source: ml-100k, seeds: 3}

@@ -1,0 +1,21 @@
+title: S²HyRec's Figure 4, on another data set
+metrics: [HR@10, NDCG@10]
+settings: {preset: paper, candidates: sampled, seen_items: remove, monitor: NDCG@10, width: 64}
+variants:
+  S²HyRec, 0%: {model: s2hyrec}
+  S²HyRec, 5%: {model: s2hyrec, noise: {rate: 0.05}}
+  S²HyRec, 10%: {model: s2hyrec, noise: {rate: 0.1}}
+  S²HyRec, 15%: {model: s2hyrec, noise: {rate: 0.15}}
+  S²HyRec, 20%: {model: s2hyrec, noise: {rate: 0.2}}
+  SelfGNN, 0%: {model: selfgnn}
+  SelfGNN, 5%: {model: selfgnn, noise: {rate: 0.05}}
+  SelfGNN, 10%: {model: selfgnn, noise: {rate: 0.1}}
+  SelfGNN, 15%: {model: selfgnn, noise: {rate: 0.15}}
+  SelfGNN, 20%: {model: selfgnn, noise: {rate: 0.2}}
+  BERT4Rec, 0%: {model: bert4rec, examples: every, loss: softmax}
+  BERT4Rec, 5%: {model: bert4rec, examples: every, loss: softmax, noise: {rate: 0.05}}
+  BERT4Rec, 10%: {model: bert4rec, examples: every, loss: softmax, noise: {rate: 0.1}}
+  BERT4Rec, 15%: {model: bert4rec, examples: every, loss: softmax, noise: {rate: 0.15}}
+  BERT4Rec, 20%: {model: bert4rec, examples: every, loss: softmax, noise: {rate: 0.2}}
+datasets:
+  Gowalla New York: {source: gowalla-nyc/gowalla_events.csv.gz}
