@@ -17,7 +17,6 @@ from tfrec_denoise.run import Run, load
 
 if TYPE_CHECKING:
     from tfrec_denoise.models.config import ModelConfig
-    from tfrec_denoise.training.fitting import Fitting
 
 logger = logging.getLogger(__name__)
 
@@ -88,6 +87,7 @@ def fit(
     from tfrec_denoise.training.checkpoint import Checkpoint, check_unchanged, identity_of
     from tfrec_denoise.training.distribution import is_chief, make_strategy
     from tfrec_denoise.training.fitting import Fitting
+    from tfrec_denoise.training.measuring import measure, measure_baselines
     from tfrec_denoise.training.tensorboard import epoch_writer
 
     strategy = make_strategy(distribute)
@@ -106,17 +106,11 @@ def fit(
         if folder and (chief or resume):
             checkpoint = Checkpoint(storage.draft_of(folder) / storage.CHECKPOINT, identity, writes=chief)
         on_epoch = epoch_writer(tensorboard) if tensorboard and chief else None
-        run = finish(Fitting(config, split, strategy, checkpoint, progress and chief, on_epoch), log)
+        baselines = measure_baselines(config, split)
+        fitting = Fitting(config, split.afresh(), strategy, checkpoint, progress and chief, on_epoch)
+        weights = fitting.run()
+        metrics = measure(fitting, weights, log) | {"baselines": baselines}
+        record = storage.Record(config.model_dump(mode="json"), log, split, weights, fitting.state.history, metrics)
         if draft:
-            storage.write_record(run.record, draft)
-    return run
-
-
-def finish(fitting: "Fitting", log: Log) -> Run:
-    """Train to the end, and measure the result."""
-    from tfrec_denoise.training.measuring import measure
-
-    weights = fitting.run()
-    settings, metrics = fitting.config.model_dump(mode="json"), measure(fitting, weights, log)
-    split = Split(log.events, fitting.split.parts)  # without the graphs and counts that training derived
-    return Run(storage.Record(settings, log, split, weights, fitting.state.history, metrics))
+            storage.write_record(record, draft)
+    return Run(record)

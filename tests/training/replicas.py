@@ -43,7 +43,7 @@ for settings in (
     alone.optimizer.apply([(one + other) / 2 for one, other in zip(*gradients, strict=True)], weights)
 
     # Adam's first moment is the gradient itself, so this checks its scale, which the update would hide.
-    expected, got = alone.get_state(), shared.get_state()
+    expected, got = ({k: v.numpy() for k, v in t.state_variables().items()} for t in (alone, shared))
     for name in expected:
         np.testing.assert_allclose(
             got[name], expected[name], atol=1e-7 + 1e-3 * np.abs(expected[name]).max(), err_msg=name

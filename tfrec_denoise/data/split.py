@@ -30,6 +30,10 @@ class Split:
             self._prefixes[part] = self.events.select(self.parts <= part)
         return self._prefixes[part]
 
+    def afresh(self) -> "Split":
+        """The same split, without the counts and graphs that have been derived from this one and live with it."""
+        return Split(self.events, self.parts)
+
     def targets(self, part: int) -> NDArray:
         """The events of a part that can be predicted, since their user has an earlier one."""
         return np.flatnonzero((self.parts == part) & (self.events.positions > 0))

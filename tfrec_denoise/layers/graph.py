@@ -60,6 +60,20 @@ def propagate(
     return sum(layers[1:], layers[0]) / len(layers)
 
 
+def with_mean(table: tf.Tensor, slices: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """A table of slices [slices × n, width] and their mean [n, width]. The two gradients are added in place."""
+    by_slice = [slices, -1, table.shape[1]]
+
+    @tf.custom_gradient
+    def both(table: tf.Tensor) -> tuple[tuple[tf.Tensor, tf.Tensor], Callable[..., tf.Tensor]]:
+        def gradient(of_table: tf.Tensor, of_mean: tf.Tensor) -> tf.Tensor:
+            return tf.reshape(tf.reshape(of_table, by_slice) + tf.convert_to_tensor(of_mean) / slices, table.shape)
+
+        return (table, tf.reduce_mean(tf.reshape(table, by_slice), 0)), gradient
+
+    return both(tf.convert_to_tensor(table))
+
+
 def in_chunks(layer: Callable[..., tf.Tensor], x: tf.Tensor, training: bool) -> tf.Tensor:
     """A layer from [slices, n, width] to [n, width]. Outside training n is every node, so it goes by parts."""
     if training:

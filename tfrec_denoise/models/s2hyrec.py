@@ -10,7 +10,7 @@ from tfrec_denoise.config import Share
 from tfrec_denoise.data.batches import Batch
 from tfrec_denoise.data.graph import SlicedGraph
 from tfrec_denoise.layers import s2hyrec as layers
-from tfrec_denoise.layers.graph import in_chunks, propagate
+from tfrec_denoise.layers.graph import in_chunks, propagate, with_mean
 from tfrec_denoise.layers.s2hyrec import sigma
 from tfrec_denoise.models.graph import GraphConfig, GraphModel, Views
 
@@ -79,11 +79,12 @@ class S2HyRec(GraphModel):
         return super().graphs() | whole
 
     def views(self, table: tf.Tensor, field: Batch, training: bool) -> tuple[Views, Views]:
+        table, overall = with_mean(table, self.config.slices)  # the mean is Eq. 2's E
         sliced = self.by_side(propagate(table, field["hops"], sigma), field, self.config.slices)  # Eq. 6-8
         temporal = [in_chunks(fusion, x, training) for fusion, x in zip(self.slice_fusions, sliced, strict=True)]
         if self.config.global_view == "none":
             return Views(temporal[0]), Views(temporal[1])
-        users, items = map(self._fused, temporal, self._global_views(table, field, training))
+        users, items = map(self._fused, temporal, self._global_views(overall, field, training))
         return users, items
 
     def penalty(self, users: Views, items: Views, batch: Batch) -> tf.Tensor | float:
@@ -96,8 +97,7 @@ class S2HyRec(GraphModel):
     def regularized_weights(self) -> list[keras.Variable]:
         return super().regularized_weights() + [hypergraph.w for hypergraph in self.hypergraphs]
 
-    def _global_views(self, table: tf.Tensor, field: Batch, training: bool) -> list[tf.Tensor]:
-        overall = tf.reduce_mean(tf.reshape(table, [self.config.slices, self.nodes, -1]), 0)  # Eq. 2's E
+    def _global_views(self, overall: tf.Tensor, field: Batch, training: bool) -> list[tf.Tensor]:
         if self.config.global_view == "graph":
             return [x[0] for x in self.by_side(propagate(overall, field["whole"], sigma), field, 1)]
         tables, chosen = tf.split(overall, [self.num_users, self.num_items + 1]), (field["user"], field["items"])

@@ -34,8 +34,10 @@ def named_variables(model: keras.Layer) -> dict[str, Any]:
     return dict(found.values())
 
 
-def get_weights(model: keras.Layer) -> dict[str, NDArray]:
-    return {name: variable.numpy() for name, variable in named_variables(model).items()}
+def get_weights(model: keras.Layer, known: Weights | None = None) -> dict[str, NDArray]:
+    """Copies of the weights. Those that the caller holds already, as `known`, are not copied again."""
+    known = known or {}
+    return {name: known[name] if name in known else value.numpy() for name, value in named_variables(model).items()}
 
 
 def set_weights(model: keras.Layer, weights: Weights) -> None:

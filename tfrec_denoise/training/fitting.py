@@ -60,7 +60,7 @@ class Fitting:
         if self.state.stage == TRAIN:
             self.search()
             self.state.weights[STAGES[TRAIN]] = self.best_weights()
-            self.state.weights.pop("best", None)
+            self.state.weights["average"] = self.state.weights.pop("best", {})
         for stage, wanted in ((VALID, self.config.refit_for_test), (TEST, self.config.refit_for_serving)):
             if wanted and self.state.stage <= stage:
                 self._refit(stage)
@@ -95,17 +95,17 @@ class Fitting:
         if self.model.transitions is not None:
             self.model.count_transitions()
             choose_blend(self.model, self.model.transitions, self.monitored)
-        return get_weights(self.model)
+        return get_weights(self.model, known=self.state.weights.get("best", {}))
 
     def save(self) -> None:
         if self.checkpoint and self.state.history:
-            live = {"current": get_weights(self.model), "optimizer": self.trainer.get_state()}
+            # Variables, not copies of them: each is read when its turn comes to be written.
+            live = {"current": named_variables(self.model), "optimizer": self.trainer.state_variables()}
             self.checkpoint.save(replace(self.state, weights=self.state.weights | live))
 
     def _refit(self, stage: int) -> None:
         state, name = self.state, STAGES[stage]
-        if state.stage < stage:
-            state.stage, state.weights["average"] = stage, self._get_trained()
+        state.stage = stage
         self.trainer.observe(self.split.up_to(stage))
         done = sum(record["stage"] == name for record in state.history)
         epochs = math.ceil(self.config.refit_share * state.best_epoch)
@@ -116,7 +116,7 @@ class Fitting:
         self._set_trained(state.weights["average"])
         self.model.refresh()
         self.model.count_transitions()
-        state.weights[name] = get_weights(self.model)
+        state.weights[name] = get_weights(self.model, known=state.weights["average"])
 
     def _train_epoch(self) -> dict[str, Any]:
         state = self.state

@@ -1,5 +1,6 @@
 """The figures of a finished training, beside those of the count baselines."""
 
+import gc
 import time
 from typing import Any
 
@@ -8,12 +9,12 @@ import numpy as np
 from tfrec_denoise.data.batches import predicting
 from tfrec_denoise.data.interactions import padded
 from tfrec_denoise.data.log import Log
-from tfrec_denoise.data.split import TEST, VALID
+from tfrec_denoise.data.split import TEST, VALID, Split
 from tfrec_denoise.evaluation.metrics import summarize
 from tfrec_denoise.evaluation.ranking import Cases
 from tfrec_denoise.evaluation.results import Evaluation
 from tfrec_denoise.models.base import Recommender
-from tfrec_denoise.models.config import Protocol
+from tfrec_denoise.models.config import ModelConfig, Protocol
 from tfrec_denoise.models.factory import make_config
 from tfrec_denoise.models.weights import Weights, set_weights
 from tfrec_denoise.training.fitting import Fitting
@@ -23,7 +24,7 @@ _HISTORIES_FOR_SHARE = 512
 
 
 def measure(fitting: Fitting, weights: dict[str, Weights], log: Log) -> dict[str, Any]:
-    """The content of `metrics.json`."""
+    """The content of `metrics.json`, but for the baselines."""
     config, split = fitting.config, fitting.split
     test = Cases.of(split, TEST, config)
     set_weights(fitting.model, weights["train"])
@@ -38,7 +39,6 @@ def measure(fitting: Fitting, weights: dict[str, Weights], log: Log) -> dict[str
     epochs = [record for record in fitting.state.history if record["stage"] == "train"]
     return evaluation.metrics | {
         **figures,
-        "baselines": {name: _baseline(name, fitting, test) for name in BASELINES if name != config.model},
         "noise": _noise(fitting.model, test),
         "best_epoch": fitting.state.best_epoch,
         "timing": {
@@ -58,9 +58,15 @@ def _noise(model: Recommender, test: Cases) -> dict[str, float]:
     return {"share_dropped": float(np.sum(signals["dropped"]) / np.count_nonzero(history))} if signals else {}
 
 
-def _baseline(name: str, beside: Fitting, test: Cases) -> dict[str, float]:
-    """A count model's test figures, from the same events and under the same protocol."""
-    shared = beside.config.model_dump(include={*Protocol.model_fields, "refit_for_test"})
-    fitting = Fitting(make_config(name, **shared, refit_for_serving=False), beside.split)
-    fitting.run()
-    return summarize(fitting.ranker(test))
+def measure_baselines(config: ModelConfig, split: Split) -> dict[str, dict[str, float]]:
+    """The count models' test figures, from the same events and under the same protocol."""
+    shared, test = config.model_dump(include={*Protocol.model_fields, "refit_for_test"}), Cases.of(split, TEST, config)
+
+    def figures(name: str) -> dict[str, float]:
+        fitting = Fitting(make_config(name, **shared, refit_for_serving=False), split.afresh())
+        fitting.run()
+        return summarize(fitting.ranker(test))
+
+    baselines = {name: figures(name) for name in BASELINES if name != config.model}
+    gc.collect()  # models refer to themselves, and the real one is about to need their memory
+    return baselines

@@ -60,15 +60,12 @@ class Trainer:
         if self.model.trainable_weights:
             self.ranking_loss = make_loss(self.config, self.model.events)
 
-    def get_state(self) -> Weights:
-        """The optimiser's step count and moments."""
-        return {name: variable.numpy() for name, variable in self._state_variables().items()}
-
     def set_state(self, state: Weights) -> None:
-        for name, variable in self._state_variables().items():
+        for name, variable in self.state_variables().items():
             variable.assign(state[name])
 
-    def _state_variables(self) -> dict[str, Any]:
+    def state_variables(self) -> dict[str, Any]:
+        """The optimiser's step count and moments."""
         names = {id(variable): name for name, variable in named_variables(self.model).items()}
         state = {"steps": self.optimizer.iterations}
         slots = zip(self.model.trainable_weights, self.optimizer.means, self.optimizer.squares, strict=True)
@@ -132,7 +129,7 @@ class Trainer:
         if self._dataset is None:
             signature = tf.nest.map_structure(_loose_spec, self.batch(plan[0], epoch, 0, 0))
             dataset = tf.data.Dataset.from_generator(lambda: self._pending, output_signature=signature)
-            self._dataset = dataset.prefetch(2 * len(local))
+            self._dataset = dataset.prefetch(len(local))
         return iter(self._dataset)
 
     def _distributed_step(self, batches: tf.data.Iterator) -> tf.Tensor:
