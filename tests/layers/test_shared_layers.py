@@ -9,7 +9,7 @@ from scipy.special import erf
 from tfrec_denoise.layers.attention import causal_bias
 from tfrec_denoise.layers.normalization import LayerNorm
 from tfrec_denoise.layers.randomness import dropout, seeded
-from tfrec_denoise.layers.sequences import compact, lengths_of, most_recent
+from tfrec_denoise.layers.sequences import compact, largest, lengths_of, most_recent
 from tfrec_denoise.layers.transformer import TransformerBlock
 from tfrec_denoise.layers.user_vectors import UserVectors
 
@@ -54,6 +54,14 @@ def test_compacting_and_keeping_the_most_recent(rows, limit):
     for row, got in zip(rows, most_recent(history, lengths_of(history), limit).numpy().tolist(), strict=True):
         expected = [item for item in row if item][-limit:]
         assert got == expected + [0] * (len(got) - len(expected))
+
+
+@given(st.integers(1, 700), st.integers(0, 99), st.floats(0, 1))
+def test_the_largest_by_blocks_are_those_of_a_stable_sort(columns, seed, share):
+    scores, k = np.random.default_rng(seed).integers(40, size=(3, columns)).astype(np.float32), int(share**3 * columns)
+    best, places = largest(scores, k)
+    assert_array_equal(places, np.argsort(-scores, kind="stable")[:, :k])
+    assert_array_equal(best, -np.sort(-scores)[:, :k])
 
 
 def test_an_unknown_user_gets_the_vector_that_known_users_imply(normal):

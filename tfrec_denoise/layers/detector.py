@@ -57,7 +57,8 @@ class PairEvidence(keras.Layer):
         distance = tf.gather(DISTANCES, step)
         earlier = later - distance
         others = 1 - tf.one_hot(fold, self.folds)
-        count = tf.reduce_sum(tf.transpose(tf.gather(self.item_counts.value, items, axis=1)) * others, 1)
+        item_counts = tf.convert_to_tensor(self.item_counts.value)
+        count = tf.reduce_sum(tf.transpose(tf.gather(item_counts, items, axis=1)) * others, 1)
         vectors = _unpack(tf.gather(self.embeddings.value, fold * self.size + items), tf.int8) / 127
         bands = np.eye(len(_BANDS) + 1, dtype=np.float32)[np.digitize(np.arange(vectors.shape[1]), _BANDS)]
         cosines = tf.matmul(tf.gather(vectors, earlier) * tf.gather(vectors, later), bands)
@@ -72,14 +73,15 @@ class PairEvidence(keras.Layer):
             tf.stack([tf.cast(a == b, tf.float32), tf.math.log(tf.cast(distance, tf.float32)) - 1.5], 1),
             tf.cast(distance[:, None] == 1, tf.float32),
         ]
-        typical = tf.math.log1p(tf.reduce_sum(self.item_counts) / self.size)
+        typical = tf.math.log1p(tf.reduce_sum(item_counts) / self.size)
         return Edges(earlier, later, tf.concat(features, 1), tf.math.log1p(count)[:, None] - typical)
 
     def _counts(self, a: tf.Tensor, b: tf.Tensor, others: tf.Tensor) -> tf.Tensor:
         """[edges, 3]: how often, in the other folds, b came right after a, right before it, and near it."""
         key = tf.cast(tf.minimum(a, b), tf.int64) * self.size + tf.cast(tf.maximum(a, b), tf.int64)
-        place = tf.minimum(tf.searchsorted(self.pairs, key), tf.size(self.pairs) - 1)
-        others *= tf.cast(tf.gather(self.pairs, place) == key, tf.float32)[:, None]
+        pairs = tf.convert_to_tensor(self.pairs)  # gathering from the variable would make each search copy it
+        place = tf.minimum(tf.searchsorted(pairs, key), tf.size(pairs) - 1)
+        others *= tf.cast(tf.gather(pairs, place) == key, tf.float32)[:, None]
         counts = tf.reshape(_unpack(tf.gather(self.pair_counts, place), tf.uint8), [-1, self.folds, 3])
         counts = tf.reduce_sum(counts * others[..., None], 1)
         return tf.where((a <= b)[:, None], counts, tf.gather(counts, [1, 0, 2], axis=1))

@@ -168,7 +168,7 @@ class PooledSequence(_SequenceBranch):
 
     def call(self, items: tf.Tensor, lengths: tf.Tensor, training: bool = False) -> tf.Tensor:
         x = self.item_norm(weighted_sum(items, mask_of(items, lengths)))
-        x += self.position_norm(tf.gather(tf.cumsum(self.positions), lengths - 1))
+        x += self.position_norm(tf.matmul(tf.sequence_mask(lengths, self.max_length, tf.float32), self.positions))
         x = x[:, None]
         for norm, attention in zip(self.norms, self.attentions, strict=True):
             normed = norm(x)

@@ -89,7 +89,7 @@ class GraphModel(Recommender):
         return {"hops": self.events.derived(SlicedGraph, self.config.slices, self.normalizes_graph)}
 
     def item_matrix(self) -> tf.Tensor:
-        return self.item_vectors.value
+        return tf.convert_to_tensor(self.item_vectors.value)  # gathering from the variable would slow its reads
 
     def call(self, history: tf.Tensor, user: tf.Tensor) -> tf.Tensor:
         lengths = lengths_of(history)

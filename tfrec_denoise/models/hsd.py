@@ -87,7 +87,7 @@ class HSD(SequenceModel):
         }
 
     def forward(self, batch: Batch) -> Forward:
-        items, lengths, user = self.embed(batch["history"], batch["user"])
+        items, lengths, user = self.embed(batch["history"], batch["user"], training=True)
         # Eq. 2: the short-term intent is the next item, which only training knows.
         intent = user if self.config.without == "short-term" else self.vectors_of(batch["target"])
         noise, reconstruction = self._noise(items, lengths, intent, batch["temperature"])

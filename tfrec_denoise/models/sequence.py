@@ -40,17 +40,20 @@ class SequenceModel(Recommender):
         return self.item_table.value
 
     def call(self, history: tf.Tensor, user: tf.Tensor, training: bool = False) -> tf.Tensor:
-        return self.backbone(*self.embed(history, user), training=training)
+        return self.backbone(*self.embed(history, user, training), training=training)
 
-    def embed(self, history: tf.Tensor, user: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    def embed(
+        self, history: tf.Tensor, user: tf.Tensor, training: bool = False
+    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """A backbone's inputs: item vectors, lengths and user vectors."""
-        items, lengths = self.vectors_of(history), lengths_of(history)
+        items, lengths = self.vectors_of(history, training), lengths_of(history)
         if self.user_vectors is None:
             return items, lengths, tf.zeros([tf.shape(history)[0], 0])
         return items, lengths, self.user_vectors(user, tf.stop_gradient(mean(items, lengths)))
 
-    def vectors_of(self, items: tf.Tensor) -> tf.Tensor:
-        return tf.gather(self.item_table.value, items)
+    def vectors_of(self, items: tf.Tensor, training: bool = True) -> tf.Tensor:
+        # Once a variable itself has been gathered from, TensorFlow copies all of it whenever it is read whole.
+        return tf.gather(self.item_table.value if training else tf.convert_to_tensor(self.item_table.value), items)
 
     def examples(self, rng: Generator) -> Examples:
         events, config = self.events, self.config

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from tfrec_denoise.data.interactions import PADDING
-from tfrec_denoise.layers.sequences import cells, without
+from tfrec_denoise.layers.sequences import cells, largest, without
 
 NO_SCORE = -1e30  # for an empty place; JSON has no infinity
 
@@ -24,6 +24,6 @@ def top_k(scores: tf.Tensor, k: tf.Tensor, excluded: tf.Tensor) -> tuple[tf.Tens
     The result is as wide as the largest `k`, at most the catalogue. An empty place holds padding.
     """
     width = tf.clip_by_value(tf.reduce_max(k), 0, tf.shape(scores)[1] - 1)
-    best, items = tf.math.top_k(without(scores, excluded), width)
+    best, items = largest(without(scores, excluded), width)
     filled = (best > float("-inf")) & (tf.range(width) < k[:, None])
     return tf.where(filled, items, PADDING), tf.where(filled, best, NO_SCORE)

@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 from tfrec_denoise.data.chunks import chunks
 from tfrec_denoise.data.interactions import PADDING
 from tfrec_denoise.evaluation.ranking import Cases
-from tfrec_denoise.layers.sequences import cells, without
+from tfrec_denoise.layers.sequences import cells, largest, without
 from tfrec_denoise.layers.transitions import TransitionScores
 from tfrec_denoise.models.base import HISTORY_AND_USER, Recommender
 
@@ -69,7 +69,7 @@ def _shortlists(model: Recommender, transitions: TransitionScores, cases: Cases)
         reading = model.read(history, user)
         dense = tf.matmul(reading.query, model.item_matrix(), transpose_b=True)
         seen = history if model.config.served_seen_items == "remove" else history[:, :0]
-        best, items = tf.math.top_k(without(model.with_sparse_terms(dense, history, reading), seen), size)
+        best, items = largest(without(model.with_sparse_terms(dense, history, reading), seen), size)
         items = tf.where(best > -np.inf, items, PADDING)
         places = tf.scatter_nd(cells(items), tf.zeros_like(items) + tf.range(1, size + 1), tf.shape(dense))
 

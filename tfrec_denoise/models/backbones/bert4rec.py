@@ -59,7 +59,7 @@ class Cloze(SequenceModel):
         }
 
     def forward(self, batch: Batch) -> Forward:
-        items, lengths, _ = self.embed(batch["history"], batch["user"])
+        items, lengths, _ = self.embed(batch["history"], batch["user"], training=True)
         items = self._with_masks(items, batch["masked"])
         states = self.backbone.encode(items, padding_bias(items, lengths), self.backbone.blocks, training=True)
         return self.against_targets(tf.gather_nd(states, tf.where(batch["masked"])), batch)
