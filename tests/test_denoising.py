@@ -56,6 +56,13 @@ def test_a_clean_log_loses_little(clean):
     assert (detector.chances_of_log(clean) > 0.5).mean() < 0.025
 
 
+@pytest.mark.parametrize("case", ["tiny", "random"])
+def test_a_log_with_nothing_to_go_by_loses_nothing(clean, case):
+    shuffled = replace(clean, items=np.random.default_rng(0).permutation(clean.items))
+    events = clean.select(clean.users < 30) if case == "tiny" else shuffled.select(clean.users < 400)
+    assert not new_detector(events, 0).chances_of_log(events, causal=True).any()
+
+
 @pytest.mark.xdist_group("noisy")
 def test_chances_are_the_same_in_chunks_and_in_padded_histories(noisy, monkeypatch):
     events, _, detector = noisy

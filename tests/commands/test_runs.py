@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -166,13 +165,3 @@ def test_quick_answers_import_nothing_slow(arguments, status, unwanted, tmp_path
     result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env={"HOME": str(tmp_path)})
     assert result.returncode == status
     assert f" {unwanted}\n" not in result.stderr
-
-
-@pytest.mark.parametrize(
-    "folder", sorted(Path(__file__).with_name("format-1").glob("run-*")), ids=lambda path: path.name
-)
-def test_runs_of_format_1_still_open(folder):
-    run = tfrec_denoise.load(folder)
-    assert run.evaluate().metrics["test"] == pytest.approx(run.metrics["test"], abs=0.02)
-    expected = json.loads((folder.parent / "expected.json").read_text())[folder.name]
-    assert run.recommend(user="u0001", k=3)["score"].tolist() == pytest.approx(expected, rel=1e-3)

@@ -21,12 +21,14 @@ logger = logging.getLogger(__name__)
 
 _PLANTED_RATE = 0.035  # of each kind
 _STRETCHES, _STRETCH = 8, 192  # a step's events
-_STEPS_PER_EVENT, _LEAST_STEPS, _MOST_STEPS = 1 / 120, 30, 800
+_STEPS_PER_EVENT, _LEAST_STEPS, _MOST_STEPS = 1 / 120, 80, 800
 _LEARNING_RATE = 0.01
 _LEAST_LABELS = 50  # of noise, and of genuine events
 _SAMPLE_EVENTS = 400_000
 _MOST_DRAWS = 6
 _TAIL = 0.1
+_LEAST_EVENTS = 2000
+_MOST_NOISE = 0.5
 
 
 def new_detector(events: Interactions, seed: int) -> NoiseDetector:
@@ -112,12 +114,15 @@ def _estimate_rates(detector: NoiseDetector, events: Interactions, rng: Generato
     logits = np.vstack([detector.logits_of_log(noisy.select(sample))[:, :-1] for noisy, _ in draws])
     kinds = np.concatenate([kinds[sample] for _, kinds in draws])
     groups = [logits[kinds == kind] for kind in range(1 + len(NOISE_KINDS))]
-    if min(map(len, groups)) < len(draws) / _TAIL:  # too small a log to call anything noise
+    if len(events) < _LEAST_EVENTS or not all(map(len, groups)):
+        logger.warning("The log is too small to tell noise from genuine events, so none is called noise.")
         return
     own, *planted = groups
     cutoffs = [np.quantile(group[:, kind], 1 - _TAIL) for kind, group in enumerate(planted)]
     overlap = np.array([(group > cutoffs).mean(0) for group in planted]).T
     rates = nnls(overlap, (own > cutoffs).mean(0))[0] + 1e-3
-    rates /= max(1, 2 * rates.sum())  # if most events look random, there is nothing to tell noise from
+    if rates.sum() > _MOST_NOISE:
+        logger.warning("Most events look no different from random ones, so none is called noise.")
+        return
     detector.rates.assign(rates)
     detector.odds_scale.assign(rates * len(own) / [len(group) for group in planted])

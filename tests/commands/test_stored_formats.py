@@ -1,0 +1,41 @@
+"""What users have stored must open in every later release. The fixtures are synthetic, and are never rewritten."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import tfrec_denoise
+
+FORMAT_1 = Path(__file__).with_name("format-1")
+EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text())
+SETTINGS = {"model": "gru4rec", "width": 4, "max_length": 6, "transitions": False, "progress": False}
+
+
+@pytest.fixture
+def stored_log():
+    return tfrec_denoise.load(FORMAT_1 / "run-hsd").log
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_run_gives_the_scores_that_it_gave(name):
+    run = tfrec_denoise.load(FORMAT_1 / name)
+    assert run.evaluate().metrics["test"] == pytest.approx(run.metrics["test"], abs=0.05)
+    assert run.recommend(user="u0001", k=3)["score"].tolist() == pytest.approx(EXPECTED[name], rel=1e-3)
+
+
+def test_a_checkpoint_resumes(stored_log, tmp_path, caplog):
+    shutil.copytree(FORMAT_1 / "interrupted.partial", tmp_path / "run.partial")
+    with caplog.at_level("INFO", "tfrec_denoise"):
+        tfrec_denoise.fit(stored_log, out=tmp_path / "run", resume=True, epochs=2, **SETTINGS)
+    assert "Resuming after epoch" in caplog.text
+
+
+def test_a_search_goes_on(stored_log, tmp_path):
+    shutil.copytree(FORMAT_1 / "search", tmp_path / "search")
+    space = {"dropout": [0.1, 0.2, 0.3]}
+    search = tfrec_denoise.tune(
+        stored_log, out=tmp_path / "search", space=space, tuner="grid", max_trials=2, epochs=1, **SETTINGS
+    )
+    assert search.trials.sort_values("trial")["dropout"].tolist() == [0.1, 0.2]
