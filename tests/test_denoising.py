@@ -15,7 +15,7 @@ from tfrec_denoise.data.noise import NOISE_KINDS, plant
 from tfrec_denoise.models import detector as detector_module
 from tfrec_denoise.models.factory import make_config, make_model
 from tfrec_denoise.models.weights import get_weights, set_weights
-from tfrec_denoise.training.detection import new_detector
+from tfrec_denoise.training.detection import fit_detector, new_detector
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +54,13 @@ def test_a_clean_log_loses_little(clean):
     assert detector.rates.numpy()[:2].sum() < 0.01
     # Some of the simulator's passing interests are, by construction, just like another user's burst.
     assert (detector.chances_of_log(clean) > 0.5).mean() < 0.025
+
+
+def test_a_fit_does_not_depend_on_what_the_process_has_built_before(log):
+    first, *others = (fit_detector(log.events, 0) for _ in range(3))
+    for other in others:
+        for name, weight in first.items():
+            assert_array_equal(other[name], weight, name)
 
 
 @pytest.mark.parametrize("case", ["tiny", "random"])

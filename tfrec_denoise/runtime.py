@@ -1,25 +1,31 @@
-"""Starts TensorFlow quietly, and with its fast CPU kernels."""
+"""Starts TensorFlow quietly, with its fast CPU kernels, and so that results repeat."""
 
 import importlib
 import os
 import platform
 import sys
 import tempfile
+from functools import cache
 
 
+@cache
 def start_tensorflow() -> None:
-    """Import TensorFlow and Keras. Does nothing to a TensorFlow that the caller has started already."""
-    if "tensorflow" in sys.modules:
-        return
-    os.environ["KERAS_BACKEND"] = "tensorflow"
-    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    if platform.machine().lower() in ("x86_64", "amd64"):
-        # Off by default on many AMD processors, where it makes large operations several times faster.
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-    if "TF_CPP_MIN_LOG_LEVEL" in os.environ:
-        return
+    if "tensorflow" not in sys.modules:
+        os.environ["KERAS_BACKEND"] = "tensorflow"
+        os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+        if platform.machine().lower() in ("x86_64", "amd64"):
+            # Off by default on many AMD processors, where it makes large operations several times faster.
+            os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+        if "TF_CPP_MIN_LOG_LEVEL" not in os.environ:
+            _import_quietly()
+    # This pass orders sums by their nodes' names, and so by how many layers the process has made before.
+    options = {"arithmetic_optimization": False}
+    importlib.import_module("tensorflow").config.optimizer.set_experimental_options(options)
+
+
+def _import_quietly() -> None:
+    """The first lines are written by C++ before it reads the log level."""
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
-    # The first lines are written by C++ before it reads the log level.
     stderr = os.dup(2)
     with tempfile.TemporaryFile() as sink:
         os.dup2(sink.fileno(), 2)
