@@ -35,7 +35,7 @@ def register_backbone(name: str, backbone: type) -> None:
 def find(name: str, kind: str = "model") -> Any:
     """The class that a model's or a backbone's name stands for."""
     known = BACKBONES if kind == "backbone" else MODELS | BACKBONES
-    if name not in known:
-        raise unknown_name(kind, name, known)
+    if str(name) not in known:
+        raise unknown_name(kind, str(name), known)
     entry = known[name]
     return resolve_name(f"tfrec_denoise.models.{entry}") if isinstance(entry, str) else entry

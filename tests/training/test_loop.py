@@ -96,13 +96,22 @@ def test_one_trace_serves_every_batch_and_its_heavy_operations_run_on_a_gpu(unbr
 
 
 def test_training_stops_early_and_keeps_the_best_epoch(log, small):
-    config, split = configure(log, small("gru4rec", epochs=60, patience=2, learning_rate=0.05, transitions=False))
+    config, split = configure(
+        log, small("gru4rec", epochs=60, min_epochs=0, patience=2, learning_rate=0.05, transitions=False)
+    )
     fitting = Fitting(config, split)
     fitting.search()
     fitting.best_weights()
     scores = [record["valid"]["NDCG@10"] for record in fitting.state.history]
     assert len(scores) == np.argmax(scores) + 3 < 60
     assert summarize(fitting.ranker(fitting.monitored))["NDCG@10"] == max(scores) > 0.1
+
+
+def test_a_slow_start_does_not_end_the_training(log, small):
+    config, split = configure(log, small("stamp", epochs=60, min_epochs=5, patience=1, learning_rate=1e-20))
+    fitting = Fitting(config, split)
+    fitting.search()
+    assert (fitting.state.best_epoch, len(fitting.state.history)) == (1, 5)
 
 
 def test_a_loss_that_is_no_number_stops_the_run_and_leaves_no_run(log, small, tmp_path):

@@ -52,6 +52,7 @@ class ModelConfig(Protocol):
 
     epochs: PositiveInt = 200
     patience: PositiveInt = 4
+    min_epochs: NonNegativeInt = 12  # a network can linger at the level of popularity for longer than `patience`
     monitor: Metric = "NDCG@10"
     max_monitored: PositiveInt = 10_000  # validation targets ranked after each epoch
     refit_for_test: bool = True  # train on with the validation events before testing
@@ -64,6 +65,7 @@ class ModelConfig(Protocol):
         "mask_seen": False,
         "averaging": 0.0,
         "patience": 10,
+        "min_epochs": 0,
         "refit_for_test": False,
         "refit_for_serving": False,
     }

@@ -14,7 +14,7 @@ from tfrec_denoise.models.config import ModelConfig, Protocol
 # Changing one of these would change what the trials' scores mean, or which settings there are.
 _FIXED = {*Protocol.model_fields, "model", "backbone", "preset", "monitor", "max_monitored"}
 _DEFAULT = {
-    "learning_rate": [0.001, 0.002, 0.004],
+    "learning_rate": [0.0015, 0.003, 0.006],
     "dropout": [0.1, 0.2, 0.3, 0.5],
     "width": [32, 64, 128],
     "layers": [1, 2],

@@ -76,7 +76,7 @@ class Fitting:
         epochs = min(epochs or config.epochs, config.epochs) if self.model.trainable_weights else 0
 
         def stops_at() -> int:
-            return min(epochs, state.best_epoch + config.patience)
+            return min(epochs, max(config.min_epochs, state.best_epoch + config.patience))
 
         with self._bar("Training", len(state.history), stops_at()) as bar:
             while len(state.history) < stops_at():
