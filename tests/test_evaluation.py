@@ -74,8 +74,10 @@ def test_a_time_split_ranks_every_late_event(log, small):
     assert metrics["protocol"]["evaluated_targets"] == 100
 
 
+@pytest.mark.tfrs
 def test_tfrs_finds_the_same_hit_rate_and_the_same_items(log, frame, small):
-    bridge = pytest.importorskip("tfrec_denoise.tfrs", exc_type=Exception)
+    from tfrec_denoise import tfrs as bridge
+
     settings = small(
         "gru4rec", epochs=8, learning_rate=0.03, transitions=False, seen_items="keep", refit_for_serving=False
     )

@@ -132,10 +132,10 @@ def test_s2hyrec_trains_the_views_that_it_serves(log, small):
     assert_allclose(forward.pool, tf.gather(model.item_matrix(), batch["pool"]), atol=1e-4)
 
 
-@pytest.mark.parametrize("setting", [{"mixed_precision": True}, {"loss": "retrieval"}])
+@pytest.mark.parametrize(
+    "setting", [{"mixed_precision": True}, pytest.param({"loss": "retrieval"}, marks=pytest.mark.tfrs)]
+)
 def test_optional_ways_to_train_learn_too(log, small, setting, tmp_path):
-    if "loss" in setting:
-        pytest.importorskip("tfrec_denoise.tfrs", exc_type=Exception)
     settings = small("gru4rec", epochs=12, learning_rate=0.03, transitions=False, **setting)
     metrics = tfrec_denoise.fit(log, tensorboard=tmp_path, progress=False, **settings).metrics
     assert metrics["test"]["HR@20"] > 2 * metrics["baselines"]["popularity"]["HR@20"]

@@ -68,8 +68,8 @@ def test_eq_18_and_bpr_are_means_over_pairs_with_unseen_items(setting, name, pen
     assert_allclose(got, penalty(margins).mean(), rtol=1e-5)
 
 
+@pytest.mark.tfrs
 def test_the_retrieval_loss_is_a_corrected_softmax_over_the_batch(setting):
-    pytest.importorskip("tfrec_denoise.tfrs", exc_type=Exception)
     table, queries, apply = setting(loss="retrieval")
     got, batch = apply()
     odds = np.exp(queries.numpy() @ table.numpy()[batch["target"]].T) / [1, 1, 2, 1]

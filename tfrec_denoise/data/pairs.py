@@ -48,7 +48,7 @@ def strongest_links(events: Interactions, weights: NDArray | None = None) -> tup
     scale = ((events.item_counts + 1) ** -0.5).astype(np.float32)
     scale = np.repeat(scale, degrees) * scale[near.indices]
     strengths = np.empty((near.nnz, len(KINDS)), np.float32)
-    for kind, counts in enumerate((following, soon_after, (following + soon_after).T, near)):
+    for kind, counts in enumerate((following, soon_after, (following + soon_after).T.tocsr(), near)):
         # `near` has every pair, so adding it lays any counts out in its order.
         strengths[:, kind] = np.sqrt(((counts + near).data - near.data) * scale)
 
