@@ -76,8 +76,10 @@ def test_chances_are_the_same_in_chunks_and_in_padded_histories(noisy, monkeypat
     events = events.select(events.users < 40)
     histories = padded(events.items, events.offsets[:40], events.offsets[1:41])
     expected = detector(histories, np.arange(40, dtype=np.int32)).numpy()[histories > 0]
+    causal = detector.chances_of_log(events, causal=True)
     monkeypatch.setattr(detector_module, "_EVENTS_PER_CHUNK", 37)
-    assert_allclose(detector.chances_of_log(events), expected, atol=1e-4)
+    monkeypatch.setattr(detector_module, "_CHANCES_AT_ONCE", 100)
+    assert_allclose(detector.chances_of_log(events, causal=(False, True)), [expected, causal], atol=1e-4)
 
 
 @pytest.mark.xdist_group("noisy")

@@ -10,7 +10,7 @@ import pandas as pd
 from tfrec_denoise import registry, storage
 from tfrec_denoise.data import DataConfig, Log, load_log
 from tfrec_denoise.data.named import DATASETS
-from tfrec_denoise.data.split import Split, split_log
+from tfrec_denoise.data.split import TEST, Split, split_log
 from tfrec_denoise.data.summary import describe
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.run import Run, load
@@ -43,10 +43,11 @@ def read(source: Source, settings: dict[str, Any]) -> tuple[Log, dict[str, Any]]
     return log, settings
 
 
-def configure(log: Log, settings: dict[str, Any]) -> tuple["ModelConfig", Split]:
+def configure(log: Log, settings: dict[str, Any], begun: dict[str, Any] | None = None) -> tuple["ModelConfig", Split]:
+    """The config and the split, for new work or for work that was `begun` with those stored settings."""
     from tfrec_denoise.models.factory import make_config
 
-    config = make_config(**settings)
+    config = make_config(**settings).continuing(begun)
     split = split_log(log, config.split, config.held_out_share).checked()
     return config.adapted(split), split
 
@@ -84,18 +85,24 @@ def fit(
     log, settings = read(log, settings | ({"model": model} if model else {}))
     registry.find(settings["model"])
 
-    from tfrec_denoise.training.checkpoint import Checkpoint, check_unchanged, identity_of
+    from tfrec_denoise.evaluation.ranking import Cases
+    from tfrec_denoise.training.checkpoint import Checkpoint, check_unchanged, identity_of, stored_identity
     from tfrec_denoise.training.distribution import is_chief, make_strategy
     from tfrec_denoise.training.fitting import Fitting
     from tfrec_denoise.training.measuring import measure, measure_baselines
     from tfrec_denoise.training.tensorboard import epoch_writer
 
     strategy = make_strategy(distribute)
-    config, split = configure(log, settings)
-    identity = identity_of(config, split)
-    if folder and resume and storage.is_run(folder) and not (storage.draft_of(folder) / storage.CHECKPOINT).exists():
+    finished, begun = None, None
+    if folder and resume and storage.checkpoint_of(folder).exists():
+        begun = stored_identity(storage.checkpoint_of(folder))
+    elif folder and resume and storage.is_run(folder):
         finished = load(folder)
-        check_unchanged(finished.record.settings | {"split_hash": finished.record.split.digest}, identity, folder)
+        begun = finished.record.settings | {"split_hash": finished.record.split.digest}
+    config, split = configure(log, settings, begun)
+    identity = identity_of(config, split)
+    if folder and begun and finished:
+        check_unchanged(begun, identity, folder)
         return finished
     if config.model == "s2hyrec" and log.events.times is None:
         logger.warning("The log has no times, so S²HyRec's slices are equal parts of each user's history.")
@@ -104,12 +111,13 @@ def fit(
     with storage.drafting(folder, overwrite, resume) if folder and chief else nullcontext() as draft:
         checkpoint = None
         if folder and (chief or resume):
-            checkpoint = Checkpoint(storage.draft_of(folder) / storage.CHECKPOINT, identity, writes=chief)
+            checkpoint = Checkpoint(storage.checkpoint_of(folder), identity, writes=chief)
         on_epoch = epoch_writer(tensorboard) if tensorboard and chief else None
-        baselines = measure_baselines(config, split)
+        test = Cases.of(split, TEST, config)
+        baselines = measure_baselines(config, split, test)
         fitting = Fitting(config, split.afresh(), strategy, checkpoint, progress and chief, on_epoch)
         weights = fitting.run()
-        metrics = measure(fitting, weights, log) | {"baselines": baselines}
+        metrics = measure(fitting, weights, log, test) | {"baselines": baselines}
         record = storage.Record(config.model_dump(mode="json"), log, split, weights, fitting.state.history, metrics)
         if draft:
             storage.write_record(record, draft)

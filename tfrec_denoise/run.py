@@ -1,5 +1,6 @@
 """A trained model with its data and its figures."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,8 @@ import pandas as pd
 
 from tfrec_denoise import denoising, storage
 from tfrec_denoise.data import Log, as_ids, load_log
-from tfrec_denoise.data.split import TEST
+from tfrec_denoise.data.split import STAGES, TEST, TRAIN, VALID
+from tfrec_denoise.data.summary import describe
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.tables import output_path, write_table
 
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from tfrec_denoise.models.config import ModelConfig
     from tfrec_denoise.models.detector import NoiseDetector
     from tfrec_denoise.serving.recommendations import Recommendations
+
+logger = logging.getLogger(__name__)
 
 
 class Run:
@@ -46,27 +50,29 @@ class Run:
     def config(self) -> "ModelConfig":
         from tfrec_denoise.models.factory import make_config
 
-        return make_config(**self.record.settings)
+        return make_config(**self.record.settings).continuing(self.record.settings)
 
     @cached_property
     def model(self) -> "Recommender":
         """The Keras model that is served: the refit on all events, if the run has one."""
-        return self._with_weights("all") if "all" in self.record.weights else self.evaluated_model
+        return self._with_weights(TEST) if STAGES[TEST] in self.record.weights else self.evaluated_model
 
     @cached_property
     def evaluated_model(self) -> "Recommender":
         """The Keras model behind the test figures. It never saw a test event."""
-        return self._with_weights("train+valid" if "train+valid" in self.record.weights else "train")
+        return self._with_weights(VALID if STAGES[VALID] in self.record.weights else TRAIN)
 
     def evaluate(self, log: Log | pd.DataFrame | str | Path | None = None, **options: Any) -> "Evaluation":
         """Rank the test events of the run's log, or of another log, which is split the same way."""
         from tfrec_denoise.evaluation.ranking import Cases, Ranker
         from tfrec_denoise.evaluation.results import Evaluation, cases_in_another_log
 
+        _check_options(log, options)
         if log is None:
             log, cases = self.log, Cases.of(self.record.split, TEST, self.config)
         else:
             log = log if isinstance(log, Log) else load_log(log, **self.log.k_core | options)
+            logger.info(describe(log))
             cases = cases_in_another_log(log, self.log, self.config)
         return Evaluation(self.config, log, cases, Ranker(self.evaluated_model)(cases))
 
@@ -94,8 +100,7 @@ class Run:
         """Score every row of the run's log, or of another, and flag those with a chance above `threshold`."""
         if not 0 <= threshold <= 1:
             raise InputError(f"The threshold is a chance, between 0 and 1, not {threshold}.")
-        if log is None and options.keys() - {"data_dir"}:
-            raise InputError("The run holds its own log. The data options describe another, so name that too.")
+        _check_options(log, options)
         other, rows = denoising.own_rows(self.log) if log is None else denoising.other_rows(log, options, self.log)
         if denoising.stands_alone(other, self.log) and not denoising.same_log(other, self.log):
             chances = self._new_detector(other).chances_of_log(other.events)
@@ -133,8 +138,7 @@ class Run:
     @cached_property
     def detector(self) -> "NoiseDetector":
         """The noise detector: the served model's own if it has one, else one that is fitted now."""
-        own = getattr(self.model, "detector", None)
-        return self._new_detector(self.log) if own is None else own
+        return self._new_detector(self.log) if self.model.detector is None else self.model.detector
 
     def _new_detector(self, log: Log) -> "NoiseDetector":
         from tfrec_denoise.training.detection import new_detector
@@ -146,14 +150,20 @@ class Run:
 
         return self._recommendations.for_users(users, Options(**options))
 
-    def _with_weights(self, name: str) -> "Recommender":
+    def _with_weights(self, stage: int) -> "Recommender":
         from tfrec_denoise.models.factory import make_model
         from tfrec_denoise.models.weights import set_weights
 
+        name = STAGES[stage]
         model = make_model(self.config, self.log.events.num_users, self.log.events.num_items)
         with storage.reporting_damage(f"The run's weights/{name}.npz"):
             set_weights(model, self.record.weights[name])
         return model
+
+
+def _check_options(log: object, options: dict[str, Any]) -> None:
+    if log is None and options.keys() - {"data_dir"}:
+        raise InputError("The run holds its own log. The data options describe another, so name that too (--dataset).")
 
 
 def load(folder: str | Path) -> Run:

@@ -54,6 +54,10 @@ def draft_of(folder: Path) -> Path:
     return folder.with_name(f"{folder.name}.partial")
 
 
+def checkpoint_of(folder: Path) -> Path:
+    return draft_of(folder) / CHECKPOINT
+
+
 def check_writable(folder: Path, overwrite: bool, resume: bool = False) -> None:
     """Refuse a folder in which writing a run would destroy something unasked."""
     if is_run(folder):
@@ -61,7 +65,7 @@ def check_writable(folder: Path, overwrite: bool, resume: bool = False) -> None:
             raise InputError(f"{folder} holds a run already. Choose another --out, or add --overwrite.")
     elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not a run, so it is left alone. Choose another --out.")
-    if (draft_of(folder) / CHECKPOINT).exists() and not overwrite and not resume:
+    if checkpoint_of(folder).exists() and not overwrite and not resume:
         raise InputError(f"{folder} was interrupted. Add --resume to go on, or --overwrite to start again.")
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
+_ABOUT = "search.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +58,11 @@ def tune(
     from tfrec_denoise.training.checkpoint import identity_of
 
     hypermodel = RecommenderHyperModel(log, entries, **settings)
+    hypermodel.begun = _stored_identity(folder)
     if tuner == "grid":
         logger.info(f"The grid has {hypermodel.space.grid_size:,} points.")
     oracle = make_oracle(tuner, hypermodel.space, hypermodel.start, max_trials, folder / "oracle.json")
-    identity = identity_of(hypermodel.start.adapted(hypermodel.split), hypermodel.split)
+    identity = identity_of(hypermodel.completed(hypermodel.start), hypermodel.split)
     identity |= {"tuner": tuner, "space": [list(entry) for entry in hypermodel.space.entries.items()]}
     with nullcontext() if is_worker() else locked(folder.resolve()):
         _claim(folder, identity, writes=not is_worker())
@@ -73,21 +75,27 @@ def tune(
         return None if is_worker() else _conclude(searcher, log, folder, progress)
 
 
+def _stored_identity(folder: Path) -> dict[str, Any] | None:
+    about = folder / _ABOUT
+    if not about.exists():
+        return None
+    with storage.reporting_damage(about):
+        stored = read_json(about)
+        if stored["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{folder} was written by a newer release. Upgrade tfrec-denoise to resume it.")
+        return dict(stored["identity"])
+
+
 def _claim(folder: Path, identity: dict[str, Any], writes: bool) -> None:
     """Make sure that the folder holds this search, or nothing."""
     from tfrec_denoise.training.checkpoint import check_unchanged
 
-    about = folder / "search.json"
-    if about.exists():
-        with storage.reporting_damage(about):
-            before = read_json(about)
-            if before["format_version"] > FORMAT_VERSION:
-                raise InputError(f"{folder} was written by a newer release. Upgrade tfrec-denoise to resume it.")
-            check_unchanged(before["identity"], identity, folder)
+    if (before := _stored_identity(folder)) is not None:
+        check_unchanged(before, identity, folder)
     elif writes:
         if folder.exists() and any(entry.is_file() for entry in folder.rglob("[!.]*")):
             raise InputError(f"{folder} exists and is not a search, so it is left alone. Choose another --out.")
-        write_json(about, {"format_version": FORMAT_VERSION, "identity": identity})
+        write_json(folder / _ABOUT, {"format_version": FORMAT_VERSION, "identity": identity})
 
 
 def _conclude(searcher: "Tuner", log: Log, folder: Path, progress: bool) -> Search:
@@ -98,12 +106,12 @@ def _conclude(searcher: "Tuner", log: Log, folder: Path, progress: bool) -> Sear
     winner = searcher.oracle.trials[trials.at[0, "trial"]]
     settings = searcher.hypermodel.config_of(winner.hyperparameters).model_dump(mode="json")
     best, written = folder / "best", folder / "best.yaml"
-    unchanged = written.exists() and read_yaml(written) == settings
+    unchanged = written.exists() and read_yaml(written).items() <= settings.items()  # a newer release may have more
     if not unchanged:  # more trials have found another winner
-        (storage.draft_of(best) / storage.CHECKPOINT).unlink(missing_ok=True)
+        storage.checkpoint_of(best).unlink(missing_ok=True)
         write_yaml(written, settings)
-    if storage.is_run(best) and (run := load(best)).record.settings == settings:
+    if storage.is_run(best) and (run := load(best)).record.settings.items() <= settings.items():
         return Search(trials, run)
     logger.info(f"Training the winner, trial {winner.trial_id}.")
-    resume = (storage.draft_of(best) / storage.CHECKPOINT).exists()
+    resume = storage.checkpoint_of(best).exists()
     return Search(trials, fit(log, out=best, resume=resume, overwrite=True, progress=progress, **settings))

@@ -9,6 +9,7 @@ from tfrec_denoise import InputError, load_log
 from tfrec_denoise.data.batches import bucketed, sampled_events, to_batch, windows
 from tfrec_denoise.data.chunks import chunks
 from tfrec_denoise.data.demo import simulate
+from tfrec_denoise.data.diffusion import item_vectors
 from tfrec_denoise.data.graph import SlicedGraph, time_slices
 from tfrec_denoise.data.negatives import unseen_from_pool, unseen_sample
 from tfrec_denoise.data.split import TEST, TRAIN, VALID, by_time, leave_one_out, split_log
@@ -124,3 +125,34 @@ def test_the_simulator_follows_its_seed_and_its_noise_rate():
     assert first.equals(simulate(200, noise_rate=0.2))
     assert not first.equals(simulate(200, noise_rate=0.2, seed=1))
     assert first["planted_noise"].mean() == pytest.approx(0.2, abs=0.02)
+
+
+@given(histories, st.integers(1, 3), seeds)
+def test_a_fan_out_beyond_every_degree_changes_only_the_numbering(events_of, rows, layers, rng):
+    graph = SlicedGraph(events_of(rows), 2)
+    table, nodes = rng.normal(size=(2 * graph.nodes, 3)), rng.permutation(graph.nodes)[:3]
+    exact, sampled = (graph.hops(nodes, layers, 0.0, rng, fan_out=fan_out) for fan_out in (0, 999))
+    assert sampled.inputs[sampled.rows].tolist() == exact.rows.tolist()
+    expected, got = table, table[sampled.inputs]
+    for whole, part in zip(exact.matrices, sampled.matrices, strict=True):
+        expected, got = whole @ expected, part @ got
+        assert_allclose(got, expected, atol=1e-9)
+
+
+def test_sampled_neighbours_are_few_and_sum_to_all_of_them_on_average(events_of):
+    graph, rng = SlicedGraph(events_of([[1, 2, 3, 4, 5, 6, 7]]), 1), np.random.default_rng(0)
+    draws = [graph.hops(np.array([0]), 1, 0.0, rng, fan_out=2) for _ in range(1000)]
+    assert {len(hops.inputs) for hops in draws} == {3}
+    heard = sum(np.bincount(hops.inputs, hops.matrices[0].toarray()[0], graph.nodes) for hops in draws)
+    assert_allclose(heard / 1000, [0, 0, 1, 1, 1, 1, 1, 1, 1], atol=0.15)
+
+
+def test_item_vectors_tell_groups_apart_and_ignore_untrusted_events(events_of):
+    rng = np.random.default_rng(0)
+    groups = [1 + 50 * (user % 2) + rng.permutation(50)[:8] for user in range(200)]
+    events = events_of([*groups, *[[1, 51]] * 99], num_items=101)
+    trust = (events.users < 200).astype(np.float32)
+    vectors = item_vectors(events, 2, trust)
+    assert_allclose(np.linalg.norm(vectors, axis=1), [0] + [1] * 100 + [0], atol=1e-5)
+    assert_allclose(vectors, item_vectors(events.select(trust > 0), 2), atol=1e-3)
+    assert (vectors[1:51, 0, None] * vectors[51:101, 0] < 0).all()

@@ -18,6 +18,7 @@ from tfrec_denoise.models.factory import make_config, make_model
         ({"model": "sasrec", "heads": 5}, "heads=5 must divide width=64"),
         ({"model": "s2hyrec", "width": 50}, "must divide width=50"),
         ({"model": "s2hyrec", "backbone": "narm"}, "Only hsd takes a backbone"),
+        ({"model": "s2hyrec", "global_view": "graph", "fan_out": 3}, "needs fan_out=0"),
         ({"model": "hsd", "backbone": "s2hyrec"}, "Unknown backbone"),
         ({"model": "hsd", "backbone": "gru4rec", "heads": 2}, "Unknown setting 'heads'"),
     ],
@@ -45,6 +46,12 @@ def test_seen_items_stay_when_users_repeat_unless_the_user_says_otherwise(events
     assert make_config("sasrec").adapted(repeating).seen_items == "keep"
     assert make_config("sasrec").adapted(fresh).seen_items == "remove"
     assert make_config("sasrec", seen_items="remove").adapted(repeating).seen_items == "remove"
+
+
+def test_neighbours_are_sampled_on_a_large_graph_alone(events_of):
+    small, large = (leave_one_out(events_of([[1, 2, 3, 4]], items)) for items in (1000, 1_000_000))
+    assert [make_config("s2hyrec").adapted(split).fan_out for split in (small, large)] == [0, 5]
+    assert make_config("s2hyrec", global_view="graph").adapted(large).fan_out == 0
 
 
 def test_hsd_anneals_and_ramps_as_the_released_code_does():

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from tfrec_denoise.data.interactions import Interactions, offsets_of, padded, ranges
+from tfrec_denoise.data.interactions import Interactions, offsets_of, padded, ranges, spaced_sample
 
 Batch = dict[str, Any]
 
@@ -47,12 +47,9 @@ def last_events(events: Interactions) -> NDArray:
 
 
 def sampled_events(events: Interactions, per_user: int, rng: Generator) -> NDArray:
-    """Up to `per_user` of each user's events, never their first, evenly spaced from a random start."""
+    """Up to `per_user` of each user's events, never their first."""
     available = np.maximum(events.lengths - 1, 0)
-    taken = np.minimum(available, per_user)
-    user = np.repeat(np.arange(events.num_users), taken)
-    steps = ranges(np.zeros_like(taken), taken) + rng.random(events.num_users)[user]
-    return events.offsets[user] + 1 + (steps * available[user] / taken[user]).astype(np.int64)
+    return spaced_sample(events.offsets[:-1] + 1, available, np.minimum(available, per_user), rng)
 
 
 def windows(events: Interactions, max_length: int, rng: Generator) -> Examples:

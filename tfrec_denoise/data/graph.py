@@ -7,14 +7,15 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from tfrec_denoise.data.interactions import Interactions, offsets_of, ranges
+from tfrec_denoise.data.interactions import Interactions, offsets_of, ranges, spaced_sample
 
 
 class Hops(NamedTuple):
     """Parts of an adjacency matrix, first layer first. Each one's rows are the first rows of the one before."""
 
-    matrices: tuple  # the first one's columns are all rows of the graph; a later one's, the previous one's rows
-    rows: NDArray  # the graph's rows that the first one holds
+    matrices: tuple  # the first one's columns are the rows of the table; a later one's, the previous one's rows
+    rows: NDArray  # the table's rows that the first one holds
+    inputs: NDArray | tuple = ()  # the graph's rows that make up the table, if not all of them
 
 
 def time_slices(events: Interactions, count: int) -> NDArray:
@@ -45,30 +46,46 @@ class SlicedGraph:
         scale = np.maximum(degrees, 1) ** -0.5 if normalize else np.ones(len(degrees))
         self.adjacency.data = (np.repeat(scale, degrees) * scale[self.adjacency.indices]).astype(np.float32)
 
-    def hops(self, nodes: NDArray, layers: int, dropout: float, rng: Generator, hidden: NDArray | None = None) -> Hops:
+    def hops(
+        self,
+        nodes: NDArray,
+        layers: int,
+        dropout: float,
+        rng: Generator,
+        hidden: NDArray | None = None,
+        fan_out: int = 0,
+    ) -> Hops:
         """What `layers` of message passing need for `nodes`, whose rows, slice by slice, are the last hop's.
 
-        Each hop drops its own edges, and the edges of the `hidden` events.
+        Each hop drops its own edges, and the edges of the `hidden` events. With a `fan_out`, a row hears a
+        sample of at most that many neighbours, and the first hop reads only the graph's rows in `inputs`.
         """
-        size = self.slices * self.nodes
         rows = (np.arange(self.slices)[:, None] * self.nodes + nodes).ravel()
         matrices = []
         for layer in reversed(range(layers)):
-            hop = self._edges_of(rows, dropout, rng, hidden)
-            if layer:
-                needed = np.zeros(size, bool)
-                needed[hop.indices] = True
-                needed[rows] = False
-                rows = np.concatenate([rows, np.flatnonzero(needed)])
-                renumbered = np.empty(size, np.int32)
-                renumbered[rows] = np.arange(len(rows))
-                hop = csr_array((hop.data, renumbered[hop.indices], hop.indptr), (hop.shape[0], len(rows)))
-                hop.sort_indices()
+            hop = self._sample(rows, fan_out, rng) if fan_out else self.adjacency[rows]
+            hop = self._thinned(hop, rows, dropout, rng, hidden)
+            if layer or fan_out:
+                hop, rows = _renumbered(hop, rows)
             matrices.append(hop)
+        if fan_out:
+            return Hops(tuple(matrices[::-1]), np.arange(hop.shape[0]), rows)
         return Hops(tuple(matrices[::-1]), rows)
 
-    def _edges_of(self, rows: NDArray, dropout: float, rng: Generator, hidden: NDArray | None) -> csr_array:
-        hop = self.adjacency[rows]
+    def _sample(self, rows: NDArray, fan_out: int, rng: Generator) -> csr_array:
+        """Some of each row's edges, scaled so that their sum is right on average."""
+        whole, starts = self.adjacency, self.adjacency.indptr[rows]
+        degrees = whole.indptr[rows + 1] - starts
+        taken = np.minimum(degrees, fan_out)
+        edges = spaced_sample(starts, degrees, taken, rng)
+        scale = np.repeat(degrees / np.maximum(taken, 1), taken).astype(np.float32)
+        return csr_array(
+            (whole.data[edges] * scale, whole.indices[edges], offsets_of(taken)), (len(rows), whole.shape[1])
+        )
+
+    def _thinned(
+        self, hop: csr_array, rows: NDArray, dropout: float, rng: Generator, hidden: NDArray | None
+    ) -> csr_array:
         keep = rng.random(hop.nnz, np.float32) >= dropout
         if hidden is not None:
             ends = np.concatenate([self.user_rows[hidden], self.item_rows[hidden]])
@@ -82,3 +99,23 @@ class SlicedGraph:
         kept = np.flatnonzero(keep)
         starts = offsets_of(keep)[hop.indptr]
         return csr_array((hop.data[kept] / np.float32(1 - dropout), hop.indices[kept], starts), hop.shape)
+
+
+class WholeGraph(NamedTuple):
+    """In place of `Hops`: every layer reads every edge, and gives every row."""
+
+    graph: SlicedGraph
+    layers: int
+
+
+def _renumbered(hop: csr_array, rows: NDArray) -> tuple[csr_array, NDArray]:
+    """The hop with a column for each of `rows` and then for each other row that it reads, and all those rows."""
+    needed = np.zeros(hop.shape[1], bool)
+    needed[hop.indices] = True
+    needed[rows] = False
+    rows = np.concatenate([rows, np.flatnonzero(needed)])
+    column_of = np.empty(hop.shape[1], np.int32)
+    column_of[rows] = np.arange(len(rows))
+    hop = csr_array((hop.data, column_of[hop.indices], hop.indptr), (hop.shape[0], len(rows)))
+    hop.sort_indices()
+    return hop, rows

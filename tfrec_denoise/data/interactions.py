@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 PADDING = 0
@@ -22,6 +23,13 @@ def ranges(starts: NDArray, lengths: NDArray) -> NDArray:
     """The concatenation of `arange(start, start + length)` over all pairs."""
     offsets = offsets_of(lengths)
     return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
+def spaced_sample(starts: NDArray, lengths: NDArray, taken: NDArray, rng: Generator) -> NDArray:
+    """`taken` numbers out of each of the `ranges`, evenly spaced from a random start."""
+    run = np.repeat(np.arange(len(taken)), taken)
+    steps = ranges(np.zeros_like(taken), taken) + rng.random(len(taken))[run]
+    return starts[run] + (steps * lengths[run] / taken[run]).astype(np.int64)
 
 
 def padded(values: NDArray, starts: NDArray, stops: NDArray) -> NDArray:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from tfrec_denoise.data import named, ordering
@@ -23,7 +24,9 @@ from tfrec_denoise.errors import InputError, unknown_name
 
 def load_log(source: str | Path | pd.DataFrame, **options: Any) -> Log:
     """Read a data set, a file, a folder or glob of parts, or a DataFrame, with `DataConfig`'s options."""
-    return _load(source, options, keep_rows=False)[0]
+    log = _load(source, options, keep_rows=False)[0]
+    pa.default_memory_pool().release_unused()  # or the parser's buffers would stay for the whole training
+    return log
 
 
 def load_rows(source: str | Path | pd.DataFrame, **options: Any) -> tuple[Log, Rows]:

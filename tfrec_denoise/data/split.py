@@ -13,6 +13,7 @@ from tfrec_denoise.data.log import Log
 from tfrec_denoise.errors import InputError
 
 TRAIN, VALID, TEST = 0, 1, 2
+STAGES = {TRAIN: "train", VALID: "train+valid", TEST: "all"}  # weights are named after the events that trained them
 Method = Literal["leave-one-out", "time"]
 
 

@@ -1,13 +1,13 @@
 """Message passing over sparse adjacency."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 from scipy.sparse import csr_array
 
-from tfrec_denoise.data.graph import Hops
+from tfrec_denoise.data.graph import Hops, WholeGraph
 
 _ROWS_PER_CHUNK = 4096
 
@@ -47,17 +47,27 @@ def sparse_matmul(adjacency: tf.SparseTensor, vectors: tf.Tensor) -> tf.Tensor:
 
 
 def propagate(
-    vectors: tf.Tensor, hops: Hops, activation: Callable[[tf.Tensor], tf.Tensor], residual: bool = False
+    vectors: tf.Tensor, hops: Hops | WholeGraph, activation: Callable[[tf.Tensor], tf.Tensor], residual: bool = False
 ) -> tf.Tensor:
     """S²HyRec's Eq. 6 and 7: the mean over layers of σ(A · previous layer), for the last hop's rows."""
+    if isinstance(hops, WholeGraph):
+        return tf.concat([propagate(*each, activation, residual) for each in _by_slice(vectors, hops)], 0)
     wanted = hops.matrices[-1].dense_shape[0]
-    own, layers = tf.gather(vectors, hops.rows) if residual else None, []
+    own, total = tf.gather(vectors, hops.rows) if residual else None, None
     for adjacency in hops.matrices:
         vectors = activation(sparse_matmul(adjacency, vectors))
         if own is not None:
             own = vectors = vectors + own[: adjacency.dense_shape[0]]
-        layers.append(vectors[:wanted])
-    return sum(layers[1:], layers[0]) / len(layers)
+        total = vectors[:wanted] if total is None else total + vectors[:wanted]
+    return tf.divide(total, len(hops.matrices))
+
+
+def _by_slice(table: tf.Tensor, whole: WholeGraph) -> Iterator[tuple[tf.Tensor, Hops]]:
+    """One slice at a time needs a fraction of the memory."""
+    adjacency, nodes = whole.graph.adjacency, whole.graph.nodes
+    for start in range(0, adjacency.shape[0], nodes):
+        rows = slice(start, start + nodes)
+        yield table[rows], Hops((_as_sparse_tensor(adjacency[rows, rows]),) * whole.layers, np.arange(nodes))
 
 
 def with_mean(table: tf.Tensor, slices: int) -> tuple[tf.Tensor, tf.Tensor]:

@@ -16,6 +16,7 @@ from tfrec_denoise.layers.sequences import compact, lengths_of, mean, most_recen
 from tfrec_denoise.layers.transitions import TransitionScores
 from tfrec_denoise.layers.user_vectors import UserVectors
 from tfrec_denoise.models.config import ModelConfig
+from tfrec_denoise.models.detector import NoiseDetector
 
 HISTORY_AND_USER = [tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)]
 _USERS_FOR_ESTIMATE = 4096
@@ -48,6 +49,7 @@ class Recommender(keras.Model):
     config_class: ClassVar[type[ModelConfig]] = ModelConfig
     config: ModelConfig
     events: Interactions
+    detector: NoiseDetector | None = None
 
     def __init__(self, config: ModelConfig, num_users: int, num_items: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -106,6 +108,9 @@ class Recommender(keras.Model):
         self.events = events
         self.user_counts.assign(events.lengths)
         self.item_counts.assign(events.item_counts)
+
+    def initialize(self) -> None:
+        """Before the first step, set whatever weights start from the observed events."""
 
     def count_transitions(self) -> None:
         """Fill the sparse term from the observed events."""

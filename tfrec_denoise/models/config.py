@@ -1,5 +1,6 @@
 """The settings that every model shares. Field defaults are the `best` preset."""
 
+import math
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -10,6 +11,10 @@ from tfrec_denoise.data.split import TRAIN, VALID, Method, Split
 
 Metric = Literal["HR@5", "HR@10", "HR@20", "NDCG@5", "NDCG@10", "NDCG@20", "MRR@5", "MRR@10", "MRR@20"]
 SAMPLED_PROTOCOL = {"candidates": "sampled", "seen_items": "remove"}  # S²HyRec's
+_LEAST_EVENTS_TRAINED = 1_200_000
+_MOST_SCORES = 10**10  # of one evaluation
+# What stored work has used unless it says otherwise. Add a setting here when its default or its rule changes.
+_FIRST_DEFAULTS = {"warm_start": False, "min_epochs": 12, "max_evaluated": 100_000}
 
 
 class Protocol(Config):
@@ -91,7 +96,16 @@ class ModelConfig(Protocol):
         return few_items | {
             "seen_items": "keep" if split.repeat_share > 0.2 else "remove",
             "refit_share": round(float(np.clip(3.5 * added / trained, 0.1, 0.7)), 2),
+            "min_epochs": min(self.min_epochs, math.ceil(_LEAST_EVENTS_TRAINED / trained)),
+            "max_evaluated": int(np.clip(_MOST_SCORES // split.events.num_items, 10_000, self.max_evaluated)),
         }
+
+    def continuing(self, stored: dict[str, Any] | None) -> Self:
+        """This config, for work that was stored with those settings: no newer default changes it."""
+        if stored is None:
+            return self
+        kept = {key: stored.get(key, first) for key, first in _FIRST_DEFAULTS.items() if key in type(self).model_fields}
+        return type(self)(**(kept | self.model_dump(exclude_unset=True)))
 
     def adapted(self, split: Split) -> Self:
         """This config, with `rules` deciding what neither the user nor the preset has set."""

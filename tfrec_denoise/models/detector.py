@@ -1,5 +1,7 @@
 """The chance that an event is noise."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import keras
@@ -10,16 +12,13 @@ from numpy.typing import NDArray
 from tfrec_denoise.data.evidence import EMBEDDING_WIDTH, FOLDS, gather_evidence
 from tfrec_denoise.data.interactions import PADDING, Interactions
 from tfrec_denoise.data.noise import NOISE_KINDS
-from tfrec_denoise.layers.detector import REACH, NoiseClassifier, PairEvidence
+from tfrec_denoise.layers.detector import REACH, Edges, NoiseClassifier, PairEvidence
 
 _EVENTS_PER_CHUNK = 4096
+_CHANCES_AT_ONCE = 1 << 20
 _PER_EVENT = tf.TensorSpec([None], tf.int32)
-FLAT_EVENTS = [
-    _PER_EVENT,
-    _PER_EVENT,
-    _PER_EVENT,
-    tf.TensorSpec([], tf.bool),
-]  # items, position, user, causal
+FLAT_EVENTS = [_PER_EVENT] * 3  # items, position, user
+Causal = bool | tuple[bool, ...]
 
 
 class NoiseDetector(keras.Layer):
@@ -37,44 +36,59 @@ class NoiseDetector(keras.Layer):
         self.rates = self.add_weight((len(NOISE_KINDS),), "zeros", trainable=False)
         self.uses_labels = self.add_weight((), "zeros", trainable=False)
         self.built = True
-        self.logits(tf.ones([2], tf.int32), tf.range(2), tf.zeros([2], tf.int32), tf.constant(False))
-        self._traced_logits = tf.function(self.logits, FLAT_EVENTS, autograph=False)
+        self.logits(tf.ones([2], tf.int32), tf.range(2), tf.zeros([2], tf.int32))
+        self._traced_logits = cache(self._trace)
 
     def observe(self, events: Interactions) -> None:
         self.evidence.set_tables(**vars(events.derived(gather_evidence)))
 
-    def logits(self, items: tf.Tensor, position: tf.Tensor, user: tf.Tensor, causal: tf.Tensor) -> tf.Tensor:
-        """[events, kinds + 1]. A user who is not in the log may read any fold's evidence."""
-        return self.classifier(self.evidence(items, position, tf.maximum(user, 0) % FOLDS), causal)
+    def logits(self, items: tf.Tensor, position: tf.Tensor, user: tf.Tensor, causal: Any = False) -> tf.Tensor:
+        """[events, kinds + 1]."""
+        return self.classifier(self._edges(items, position, user), tf.convert_to_tensor(causal))
 
     def chances(self, logits: tf.Tensor) -> tf.Tensor:
         """By Bayes' rule, the sum over kinds of rate × density of that noise / density of the log."""
-        planted = tf.reduce_sum(tf.exp(tf.minimum(logits[:, :-1], 15)) * self.odds_scale, 1)
+        planted = tf.reduce_sum(tf.exp(tf.minimum(logits[..., :-1], 15)) * self.odds_scale, -1)
         planted /= (1 + planted**3) ** (1 / 3)  # an estimate can pass 1; this bounds it and keeps its order
-        return tf.where(self.uses_labels > 0, tf.sigmoid(logits[:, -1]), planted)
+        return tf.where(self.uses_labels > 0, tf.sigmoid(logits[..., -1]), planted)
 
     def call(self, history: tf.Tensor, user: tf.Tensor) -> tf.Tensor:
         """[batch, length]: the chance for each item of each history, and 0 at the padding."""
         real = history != PADDING
         cells = tf.where(real)
         position = tf.gather_nd(tf.cumsum(tf.cast(real, tf.int32), 1, exclusive=True), cells)
-        logits = self.logits(tf.gather_nd(history, cells), position, tf.gather(user, cells[:, 0]), tf.constant(False))
+        logits = self.logits(tf.gather_nd(history, cells), position, tf.gather(user, cells[:, 0]))
         chances = tf.scatter_nd(cells, self.chances(logits), tf.shape(history, tf.int64))
         return tf.ensure_shape(chances, history.shape)
 
-    def logits_of_log(self, events: Interactions, causal: bool = False, users: NDArray | None = None) -> NDArray:
-        """`logits` for every event. `users` numbers the events' users, if not as the observed log does."""
+    def logits_of_log(self, events: Interactions, causal: Causal = False, users: NDArray | None = None) -> NDArray:
+        """`logits` for every event. `users` numbers the events' users, if not as the observed log does.
+
+        Several values of `causal` share one pass, and give a result each.
+        """
         users, results = events.users if users is None else users, []
         for start in range(0, len(events), _EVENTS_PER_CHUNK):
             first = start - min(REACH, events.positions[start])
             chunk = slice(first, start + _EVENTS_PER_CHUNK + REACH)
             position = np.minimum(events.positions[chunk], np.arange(len(events.items[chunk]), dtype=np.int32))
-            logits = self._traced_logits(events.items[chunk], position, users[chunk], causal)
-            results.append(logits.numpy()[start - first :][:_EVENTS_PER_CHUNK])
-        return np.concatenate(results)
+            logits = self._traced_logits(causal)(events.items[chunk], position, users[chunk])
+            results.append(logits.numpy()[..., start - first : start - first + _EVENTS_PER_CHUNK, :])
+        return np.concatenate(results, -2)
 
-    def chances_of_log(self, events: Interactions, causal: bool = False, users: NDArray | None = None) -> NDArray:
+    def chances_of_log(self, events: Interactions, causal: Causal = False, users: NDArray | None = None) -> NDArray:
         """The chance for every event. One that the user has labelled keeps its label."""
-        chances = self.chances(self.logits_of_log(events, causal, users)).numpy()
+        parts = np.array_split(self.logits_of_log(events, causal, users), len(events) // _CHANCES_AT_ONCE + 1, -2)
+        chances = np.concatenate([self.chances(part) for part in parts], -1)
         labels = events.noise_labels
         return chances if labels is None else np.where(labels >= 0, labels, chances).astype(np.float32)
+
+    def _edges(self, items: tf.Tensor, position: tf.Tensor, user: tf.Tensor) -> Edges:
+        """A user who is not in the log may read any fold's evidence."""
+        return self.evidence(items, position, tf.maximum(user, 0) % FOLDS)
+
+    def _trace(self, causal: Causal) -> Callable[..., tf.Tensor]:
+        def logits(*events: tf.Tensor) -> tf.Tensor:
+            edges = self._edges(*events)
+            return tf.stack(tf.nest.map_structure(lambda mode: self.classifier(edges, tf.constant(mode)), causal))
+
+        return tf.function(logits, FLAT_EVENTS, autograph=False)

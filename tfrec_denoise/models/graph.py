@@ -7,11 +7,11 @@ import numpy as np
 import tensorflow as tf
 from numpy.random import Generator
 from numpy.typing import NDArray
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from tfrec_denoise.config import Share
 from tfrec_denoise.data.batches import Batch, Examples, predicting
-from tfrec_denoise.data.graph import Hops, SlicedGraph
+from tfrec_denoise.data.graph import SlicedGraph, WholeGraph
 from tfrec_denoise.data.interactions import Interactions, ranges
 from tfrec_denoise.data.split import Split
 from tfrec_denoise.layers.graph import as_tensors
@@ -19,6 +19,9 @@ from tfrec_denoise.layers.sequences import lengths_of, mean
 from tfrec_denoise.layers.user_vectors import UserVectors
 from tfrec_denoise.models.base import Forward, Recommender
 from tfrec_denoise.models.config import SAMPLED_PROTOCOL, ModelConfig
+
+_MOST_ROWS_A_STEP = 2_000_000  # of the node table; beyond, a sampled step is the faster one
+_FAN_OUT = 5
 
 
 class GraphConfig(ModelConfig):
@@ -30,6 +33,7 @@ class GraphConfig(ModelConfig):
     slices: PositiveInt = 3  # T
     graph_layers: PositiveInt = 2  # L_g
     edge_dropout: Share = 0.3
+    fan_out: NonNegativeInt = 0  # the neighbours that a node hears in training, in each layer and slice; 0 for all
     hide_targets: bool = True  # take a training target, and what follows it, out of the graph
 
     paper: ClassVar[dict[str, Any]] = SAMPLED_PROTOCOL | {
@@ -46,7 +50,16 @@ class GraphConfig(ModelConfig):
 
     def rules(self, split: Split) -> dict[str, Any]:
         # An epoch has one example a user, so few users need small batches to make enough steps.
-        return super().rules(split) | {"batch_size": int(np.clip(split.events.num_users // 8, 32, self.batch_size))}
+        events = split.events
+        large = self.slices * (events.num_users + events.num_items) > _MOST_ROWS_A_STEP
+        return super().rules(split) | {
+            "batch_size": int(np.clip(events.num_users // 8, 32, self.batch_size)),
+            "fan_out": _FAN_OUT if large and self.can_sample else 0,
+        }
+
+    @property
+    def can_sample(self) -> bool:
+        return True
 
 
 class Views(NamedTuple):
@@ -121,19 +134,23 @@ class GraphModel(Recommender):
         nodes = np.concatenate([users, self.num_users + items])
         rows = {key: row_of[batch[key]] for key in ("history", "target", "pool")}
         hops = {
-            key: graph.hops(nodes, config.graph_layers, config.edge_dropout, rng, hidden)
+            key: graph.hops(nodes, config.graph_layers, config.edge_dropout, rng, hidden, config.fan_out)
             for key, graph in self.graphs().items()
         }
         return batch | hops | {"items": items, "ranked": np.int32(len(ranked)), "rows": rows}
 
     def forward(self, batch: Batch) -> Forward:
-        users, items = self.views(tf.convert_to_tensor(self.node_table.value), batch, training=True)
-        queries, rows = users.fused, batch["rows"]
+        sampled, table = self.config.fan_out, self.node_table.value
+        table = tf.gather(table, batch["hops"].inputs) if sampled else tf.convert_to_tensor(table)
+        users, items = self.views(table, batch, training=True)
+        queries, rows, penalty = users.fused, batch["rows"], self.penalty(users, items, batch)
+        if sampled and self.config.l2:  # on the whole table, it would make the gradient dense
+            penalty += 2 * self.config.l2 * tf.nn.l2_loss(table)
         if self.sequence is not None:
             history = tf.gather(self._sequence_input(items), rows["history"])
             queries += self.sequence(history, lengths_of(batch["history"]), training=True)
         positives, pool = tf.gather(items.fused, rows["target"]), tf.gather(items.fused, rows["pool"])
-        return Forward(queries, positives, pool, batch["weight"], self.penalty(users, items, batch))
+        return Forward(queries, positives, pool, batch["weight"], penalty)
 
     def build(self, history_shape: Any = None) -> None:
         """Pass one user and one item through a graph with no edge, to make the weights of `views`."""
@@ -146,9 +163,7 @@ class GraphModel(Recommender):
 
     def refresh(self) -> None:
         field: Batch = {"user": np.arange(self.num_users), "items": np.arange(self.num_items + 1)}
-        for key, graph in self.graphs().items():
-            rows = np.arange(graph.adjacency.shape[0])
-            field[key] = Hops((as_tensors(graph.adjacency),) * self.config.graph_layers, rows)
+        field |= {key: WholeGraph(graph, self.config.graph_layers) for key, graph in self.graphs().items()}
         users, items = self.views(tf.convert_to_tensor(self.node_table.value), field, training=False)
         self.user_vectors.table.assign(users.fused)
         self.item_vectors.assign(items.fused)
@@ -157,7 +172,8 @@ class GraphModel(Recommender):
         super().refresh()
 
     def regularized_weights(self) -> list[keras.Variable]:
-        return [self.node_table] + ([] if self.sequence is None else [self.sequence.positions])
+        table = [] if self.config.fan_out else [self.node_table]
+        return table + ([] if self.sequence is None else [self.sequence.positions])
 
     def by_side(self, rows: tf.Tensor, field: Batch, slices: int) -> list[tf.Tensor]:
         """The rows of a field's nodes, as [slices, users, width] and [slices, items, width]."""

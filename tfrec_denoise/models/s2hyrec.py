@@ -11,9 +11,11 @@ from tfrec_denoise.data.batches import Batch
 from tfrec_denoise.data.graph import SlicedGraph
 from tfrec_denoise.layers import s2hyrec as layers
 from tfrec_denoise.layers.graph import in_chunks, propagate, with_mean
+from tfrec_denoise.layers.randomness import uniform
 from tfrec_denoise.layers.s2hyrec import sigma
 from tfrec_denoise.models.graph import GraphConfig, GraphModel, Views
 
+_NODES_FOR_GRAM = 4096
 _SEQUENCES = {"latest": layers.LatestAttention, "attention": layers.SequenceAttention, "pooled": layers.PooledSequence}
 
 
@@ -45,6 +47,16 @@ class S2HyRecConfig(AttentiveGraphConfig):
     temperature: PositiveFloat = 0.1  # τ
 
     paper: ClassVar[dict[str, Any]] = {"sequence": "attention"}
+
+    @property
+    def can_sample(self) -> bool:
+        return self.global_view != "graph"
+
+    @model_validator(mode="after")
+    def _one_graph_is_sampled(self) -> Self:
+        if self.fan_out and not self.can_sample:
+            raise ValueError("global_view=graph reads the whole graph, and so needs fan_out=0")
+        return self
 
 
 def _slice_fusion(config: S2HyRecConfig) -> keras.Layer:
@@ -79,12 +91,21 @@ class S2HyRec(GraphModel):
         return super().graphs() | whole
 
     def views(self, table: tf.Tensor, field: Batch, training: bool) -> tuple[Views, Views]:
-        table, overall = with_mean(table, self.config.slices)  # the mean is Eq. 2's E
+        sampled = training and self.config.fan_out
+        table, overall = (table, None) if sampled else with_mean(table, self.config.slices)  # the mean is Eq. 2's E
         sliced = self.by_side(propagate(table, field["hops"], sigma), field, self.config.slices)  # Eq. 6-8
         temporal = [in_chunks(fusion, x, training) for fusion, x in zip(self.slice_fusions, sliced, strict=True)]
         if self.config.global_view == "none":
             return Views(temporal[0]), Views(temporal[1])
-        users, items = map(self._fused, temporal, self._global_views(overall, field, training))
+        if self.config.global_view == "graph":
+            wide = [x[0] for x in self.by_side(propagate(overall, field["whole"], sigma), field, 1)]
+        else:
+            sides = self._sampled_sides(table, field) if sampled else self._sides(overall, field)
+            wide = [
+                sigma(tf.matmul(own, hypergraph(every, training=training)))  # Eq. 5
+                for hypergraph, (own, every) in zip(self.hypergraphs, sides, strict=True)
+            ]
+        users, items = map(self._fused, temporal, wide)
         return users, items
 
     def penalty(self, users: Views, items: Views, batch: Batch) -> tf.Tensor | float:
@@ -97,14 +118,21 @@ class S2HyRec(GraphModel):
     def regularized_weights(self) -> list[keras.Variable]:
         return super().regularized_weights() + [hypergraph.w for hypergraph in self.hypergraphs]
 
-    def _global_views(self, overall: tf.Tensor, field: Batch, training: bool) -> list[tf.Tensor]:
-        if self.config.global_view == "graph":
-            return [x[0] for x in self.by_side(propagate(overall, field["whole"], sigma), field, 1)]
+    def _sides(self, overall: tf.Tensor, field: Batch) -> list[tuple[tf.Tensor, tf.Tensor]]:
+        """For users and for items: E of the field's nodes, and E of all of them."""
         tables, chosen = tf.split(overall, [self.num_users, self.num_items + 1]), (field["user"], field["items"])
-        return [
-            sigma(tf.matmul(tf.gather(table, rows), hypergraph(table, training=training)))  # Eq. 5
-            for hypergraph, table, rows in zip(self.hypergraphs, tables, chosen, strict=True)
-        ]
+        return [(tf.gather(table, rows), table) for table, rows in zip(tables, chosen, strict=True)]
+
+    def _sampled_sides(self, table: tf.Tensor, field: Batch) -> list[tuple[tf.Tensor, tf.Tensor]]:
+        """`_sides`, with a sample in place of all nodes. It has their EᵀE on average, and takes no gradient."""
+        slices, sides = self.config.slices, []
+        own = self.by_side(table[: field["hops"].matrices[-1].dense_shape[0]], field, slices)
+        for rows, first, count in zip(own, (0, self.num_users), (self.num_users, self.num_items + 1), strict=True):
+            nodes = first + tf.cast(uniform([_NODES_FOR_GRAM]) * count, tf.int64) % count
+            sample = tf.gather(self.node_table.value, self.nodes * tf.range(slices, dtype=tf.int64)[:, None] + nodes)
+            sample = tf.stop_gradient(tf.reduce_mean(sample, 0)) * (count / _NODES_FOR_GRAM) ** 0.5
+            sides.append((tf.reduce_mean(rows, 0), sample))
+        return sides
 
     def _fused(self, temporal: tf.Tensor, global_view: tf.Tensor) -> Views:
         fused = (1 - self.config.alpha) * temporal + self.config.alpha * global_view  # Eq. 16

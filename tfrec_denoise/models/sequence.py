@@ -5,14 +5,18 @@ from typing import Any
 import keras
 import tensorflow as tf
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from tfrec_denoise.data.batches import Batch, Examples, last_events, predicting, sampled_events, windows
+from tfrec_denoise.data.diffusion import item_vectors
 from tfrec_denoise.data.interactions import PADDING
 from tfrec_denoise.layers.sequences import lengths_of, mean
 from tfrec_denoise.layers.transformer import STDDEV
 from tfrec_denoise.layers.user_vectors import UserVectors
 from tfrec_denoise.models.backbones.base import Backbone, BackboneConfig, CausalBackbone
 from tfrec_denoise.models.base import Forward, Recommender
+
+_WARM_LENGTH = 0.7
 
 
 class SequenceModel(Recommender):
@@ -54,6 +58,13 @@ class SequenceModel(Recommender):
     def vectors_of(self, items: tf.Tensor, training: bool = True) -> tf.Tensor:
         # Once a variable itself has been gathered from, TensorFlow copies all of it whenever it is read whole.
         return tf.gather(self.item_table.value if training else tf.convert_to_tensor(self.item_table.value), items)
+
+    def initialize(self) -> None:
+        if self.config.warm_start:
+            self.item_table.assign_add(_WARM_LENGTH * self.linked_vectors())
+
+    def linked_vectors(self) -> NDArray:
+        return self.events.derived(item_vectors, self.config.width)
 
     def examples(self, rng: Generator) -> Examples:
         events, config = self.events, self.config

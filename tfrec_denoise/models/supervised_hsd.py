@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from tfrec_denoise.data.batches import Batch, Examples
+from tfrec_denoise.data.diffusion import item_vectors
 from tfrec_denoise.data.interactions import PADDING, Interactions
 from tfrec_denoise.layers.detector import DISTANCES
 from tfrec_denoise.layers.sequences import compact, lengths_of, most_recent
@@ -22,13 +24,14 @@ _TRAINING_THRESHOLD = 0.5
 
 
 class SupervisedHSD(SequenceModel):
-    """A noise detector gates the backbone's input, its training targets and the transition counts.
+    """A noise detector gates the backbone's input, its training targets, and all that is counted from pairs of events.
 
     A training input is gated on earlier events alone: when every position trains at once, a gate that read
     ahead would tell a position about its target. A target's weight is no input, and may read both ways.
     """
 
     config: HSDConfig
+    detector: NoiseDetector
 
     def __init__(self, config: HSDConfig, num_users: int, num_items: int, backbone: Backbone, **kwargs: Any) -> None:
         super().__init__(config, num_users, num_items, backbone, **kwargs)
@@ -56,9 +59,12 @@ class SupervisedHSD(SequenceModel):
     def observe(self, events: Interactions) -> None:
         super().observe(events)
         self.detector.observe(events)
-        self.observed, self.trust = events, 1 - self.detector.chances_of_log(events)
-        keep = self.detector.chances_of_log(events, causal=True) <= _TRAINING_THRESHOLD
+        noise, noise_by_the_past = self.detector.chances_of_log(events, causal=(False, True))
+        self.observed, self.trust, keep = events, 1 - noise, noise_by_the_past <= _TRAINING_THRESHOLD
         self.events, self.target_trust = events.select(keep), self.trust[keep]
+
+    def linked_vectors(self) -> NDArray:
+        return item_vectors(self.observed, self.config.width, self.trust)
 
     def count_transitions(self) -> None:
         self.set_transitions(self.observed, self.trust)

@@ -39,12 +39,16 @@ class RecommenderHyperModel(keras_tuner.HyperModel):
     def __init__(self, log: Log, space: dict[str, Any] | None = None, **settings: Any) -> None:
         super().__init__()
         self.settings = settings
+        self.begun: dict[str, Any] | None = None  # the stored settings of a search that is resumed
         self.start = make_config(**settings)
         self.split = split_log(log, self.start.split, self.start.held_out_share).checked()
         self.space = Space.default(self.start, set(settings)) if space is None else Space.checked(space, self.start)
 
     def config_of(self, hp: keras_tuner.HyperParameters) -> ModelConfig:
-        return make_config(**self.settings | self.space.declare(hp)).adapted(self.split)
+        return self.completed(make_config(**self.settings | self.space.declare(hp)))
+
+    def completed(self, config: ModelConfig) -> ModelConfig:
+        return config.continuing(self.begun).adapted(self.split)
 
     def build(self, hp: keras_tuner.HyperParameters, checkpoint: Path | None = None) -> keras.Model:
         self._fitting = None

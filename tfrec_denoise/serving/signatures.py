@@ -7,7 +7,6 @@ import tensorflow as tf
 from tfrec_denoise.data import Log
 from tfrec_denoise.data.interactions import PADDING, UNKNOWN_USER
 from tfrec_denoise.models.base import HISTORY_AND_USER, Recommender
-from tfrec_denoise.models.supervised_hsd import SupervisedHSD
 from tfrec_denoise.serving.top_k import NO_SCORE, only, top_k
 
 Outputs = dict[str, tf.Tensor]
@@ -39,7 +38,7 @@ class Signatures:
 
     @property
     def endpoints(self) -> dict[str, Callable[..., Outputs]]:
-        noise = {"noise": self.noise} if isinstance(self.model, SupervisedHSD) else {}
+        noise = {} if self.model.detector is None else {"noise": self.noise}
         return {
             "serving_default": self.serving_default,
             "recommend": self.recommend,
@@ -70,6 +69,7 @@ class Signatures:
         return {"scores": tf.where(items != PADDING, tf.gather(scores, items, batch_dims=1), NO_SCORE)}
 
     def noise(self, history: tf.Tensor, user: tf.Tensor) -> Outputs:
+        assert self.model.detector is not None
         items = self.item_numbers.lookup(history)
         chances = self.model.detector(items, self.user_numbers.lookup(user))
         return {"noise_scores": tf.where(items != PADDING, chances, -1.0)}

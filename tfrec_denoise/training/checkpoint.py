@@ -3,6 +3,8 @@
 import json
 import time
 import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -65,23 +67,33 @@ class Checkpoint:
     def load(self) -> State | None:
         if not self.path.exists():
             return None
-        try:
-            with np.load(self.path, allow_pickle=False) as file:
-                arrays = dict(file)
-            header = json.loads(str(arrays.pop("header")))
-        except (zipfile.BadZipFile, ValueError, KeyError, EOFError) as error:
-            raise InputError(f"{self.path} is damaged ({error}). Start again with --overwrite.") from None
-        self._check(header)
         weights: dict[str, Any] = {}
-        for key, value in arrays.items():
-            group, name = key.split("/", 1)
-            weights.setdefault(group, {})[name] = value
+        with _opened(self.path) as (header, file):
+            check_unchanged(header["identity"], self.identity, self.path.parent)
+            for key in file.keys() - {"header"}:
+                group, name = key.split("/", 1)
+                weights.setdefault(group, {})[name] = file[key]
         return State(**header["progress"], weights=weights)
 
-    def _check(self, header: dict[str, Any]) -> None:
-        if header["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{self.path} was written by a newer release. Upgrade tfrec-denoise to resume it.")
-        check_unchanged(header["identity"], self.identity, self.path.parent)
+
+def stored_identity(path: Path) -> dict[str, Any]:
+    with _opened(path) as (header, _):
+        return header["identity"]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[dict[str, Any], Mapping[str, Any]]]:
+    """A checkpoint's header, and its arrays."""
+    try:
+        with np.load(path, allow_pickle=False) as file:
+            header = json.loads(str(file["header"]))
+            if header["format_version"] > FORMAT_VERSION:
+                raise InputError(f"{path} was written by a newer release. Upgrade tfrec-denoise to resume it.")
+            yield header, file
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, ValueError, KeyError, EOFError) as error:
+        raise InputError(f"{path} is damaged ({error}). Start again with --overwrite.") from None
 
 
 def check_unchanged(before: dict[str, Any], now: dict[str, Any], where: Path) -> None:

@@ -52,7 +52,7 @@ def fit_detector(events: Interactions, seed: int) -> Weights:
     optimizer = FusedAdam(keras.optimizers.schedules.CosineDecay(_LEARNING_RATE, steps))
     optimizer.build(weights)
 
-    @tf.function(input_signature=[FLAT_EVENTS, *FLAT_EVENTS[:2]], autograph=False)
+    @tf.function(input_signature=[[*FLAT_EVENTS, tf.TensorSpec([], tf.bool)], *FLAT_EVENTS[:2]], autograph=False)
     def step(inputs: list[tf.Tensor], kind: tf.Tensor, label: tf.Tensor) -> None:
         with tf.GradientTape() as tape:
             logits = detector.logits(*inputs)

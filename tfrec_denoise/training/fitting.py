@@ -10,12 +10,11 @@ from typing import Any
 import tensorflow as tf
 from tqdm.auto import tqdm
 
-from tfrec_denoise.data.split import TEST, TRAIN, VALID, Split
+from tfrec_denoise.data.split import STAGES, TEST, TRAIN, VALID, Split
 from tfrec_denoise.evaluation.metrics import summarize
 from tfrec_denoise.evaluation.ranking import Cases, Ranker
 from tfrec_denoise.models.config import ModelConfig
 from tfrec_denoise.models.factory import make_model
-from tfrec_denoise.models.supervised_hsd import SupervisedHSD
 from tfrec_denoise.models.weights import Weights, get_weights, named_variables, set_weights
 from tfrec_denoise.training.blending import choose_blend
 from tfrec_denoise.training.checkpoint import Checkpoint, State
@@ -24,9 +23,6 @@ from tfrec_denoise.training.distribution import agreed
 from tfrec_denoise.training.trainer import Trainer
 
 logger = logging.getLogger(__name__)
-
-# A set of weights is named after the events that it was trained on.
-STAGES = {TRAIN: "train", VALID: "train+valid", TEST: "all"}
 
 
 class Fitting:
@@ -70,9 +66,11 @@ class Fitting:
         """Train on the training events until validation stops improving, or `epochs` are done."""
         state, config = self.state, self.config
         events = self.split.up_to(TRAIN)
-        if isinstance(self.model, SupervisedHSD) and not state.history:
+        if self.model.detector is not None and not state.history:
             set_weights(self.model.detector, events.derived(fit_detector, config.seed))
         self.trainer.observe(events)
+        if not state.history:
+            self.model.initialize()
         epochs = min(epochs or config.epochs, config.epochs) if self.model.trainable_weights else 0
 
         def stops_at() -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from tfrec_denoise.data.batches import predicting
 from tfrec_denoise.data.interactions import padded
 from tfrec_denoise.data.log import Log
-from tfrec_denoise.data.split import TEST, VALID, Split
+from tfrec_denoise.data.split import STAGES, TRAIN, VALID, Split
 from tfrec_denoise.evaluation.metrics import summarize
 from tfrec_denoise.evaluation.ranking import Cases
 from tfrec_denoise.evaluation.results import Evaluation
@@ -23,20 +23,20 @@ BASELINES = ("popularity", "transitions")
 _HISTORIES_FOR_SHARE = 512
 
 
-def measure(fitting: Fitting, weights: dict[str, Weights], log: Log) -> dict[str, Any]:
+def measure(fitting: Fitting, weights: dict[str, Weights], log: Log, test: Cases) -> dict[str, Any]:
     """The content of `metrics.json`, but for the baselines."""
     config, split = fitting.config, fitting.split
-    test = Cases.of(split, TEST, config)
-    set_weights(fitting.model, weights["train"])
+    if len(weights) > 1:  # a refit has moved the model on
+        set_weights(fitting.model, weights[STAGES[TRAIN]])
     figures = {"valid": summarize(fitting.ranker(Cases.of(split, VALID, config)))}
     if config.refit_for_test:
         figures["test_before_refit"] = summarize(fitting.ranker(test))
-        set_weights(fitting.model, weights["train+valid"])
+        set_weights(fitting.model, weights[STAGES[VALID]])
     started = time.perf_counter()
     evaluation = Evaluation(config, log, test, fitting.ranker(test))
     evaluation_seconds = time.perf_counter() - started
 
-    epochs = [record for record in fitting.state.history if record["stage"] == "train"]
+    epochs = [record for record in fitting.state.history if record["stage"] == STAGES[TRAIN]]
     return evaluation.metrics | {
         **figures,
         "noise": _noise(fitting.model, test),
@@ -58,9 +58,9 @@ def _noise(model: Recommender, test: Cases) -> dict[str, float]:
     return {"share_dropped": float(np.sum(signals["dropped"]) / np.count_nonzero(history))} if signals else {}
 
 
-def measure_baselines(config: ModelConfig, split: Split) -> dict[str, dict[str, float]]:
+def measure_baselines(config: ModelConfig, split: Split, test: Cases) -> dict[str, dict[str, float]]:
     """The count models' test figures, from the same events and under the same protocol."""
-    shared, test = config.model_dump(include={*Protocol.model_fields, "refit_for_test"}), Cases.of(split, TEST, config)
+    shared = config.model_dump(include={*Protocol.model_fields, "refit_for_test"})
 
     def figures(name: str) -> dict[str, float]:
         fitting = Fitting(make_config(name, **shared, refit_for_serving=False), split.afresh())

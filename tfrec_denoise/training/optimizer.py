@@ -23,7 +23,7 @@ def _each_row_once(gradient: tf.IndexedSlices) -> tf.IndexedSlices:
 
 
 class FusedAdam(keras.optimizers.Optimizer):
-    """Adam through TensorFlow's fused kernel. A sparse gradient updates its own rows and no others."""
+    """Adam through TensorFlow's fused kernel. A sparse gradient, once `condensed`, updates its own rows alone."""
 
     def __init__(self, learning_rate: Any, **kwargs: Any) -> None:
         super().__init__(learning_rate=learning_rate, **kwargs)
@@ -38,7 +38,8 @@ class FusedAdam(keras.optimizers.Optimizer):
         step = tf.cast(self.iterations + 1, tf.float32)
         powers = _BETA_1**step, _BETA_2**step
         if isinstance(gradient, tf.IndexedSlices):
-            gradient = _each_row_once(gradient)  # replicas' gradients arrive concatenated
+            if self._distribution_strategy.num_replicas_in_sync > 1:  # their gradients arrive concatenated
+                gradient = _each_row_once(gradient)
             rows, values = gradient.indices, gradient.values
             new_mean = _BETA_1 * tf.gather(mean, rows) + (1 - _BETA_1) * values
             new_square = _BETA_2 * tf.gather(square, rows) + (1 - _BETA_2) * tf.square(values)

@@ -93,7 +93,7 @@ class Trainer:
         loss = self.ranking_loss(forward, batch) + forward.penalty
         if self.config.l2:
             squares = [tf.nn.l2_loss(weight.value) for weight in self.model.regularized_weights()]
-            loss += 2 * self.config.l2 * tf.add_n(squares)
+            loss += 2 * self.config.l2 * tf.add_n(squares or [0.0])
         return loss
 
     def run_epoch(self, epoch: int, progress: bool = False) -> Epoch:

@@ -16,12 +16,14 @@ _TARGETS_PER_STEP = 2048
 
 class BackboneConfig(ModelConfig):
     dropout: Share = 0.3
+    warm_start: bool = True  # start the item vectors from which items occur close together
     examples: Literal["every", "last"] = "every"  # learn from every event, or only each user's last
     prefixes: PositiveInt = 8  # each user's targets in an epoch, for a backbone that reads both ways
 
     # HSD's paper, section 3.1, and its released code, which trains the plain backbones with BPR.
     paper: ClassVar[dict[str, Any]] = {
         "width": 100,
+        "warm_start": False,
         "examples": "last",
         "loss": "bpr",
         "pool_size": 0,

@@ -6,6 +6,7 @@ import tensorflow as tf
 from pydantic import Field, PositiveInt
 
 from tfrec_denoise.data.batches import Batch
+from tfrec_denoise.data.graph import WholeGraph
 from tfrec_denoise.layers.graph import propagate
 from tfrec_denoise.models.graph import GraphConfig, GraphModel, Views
 
@@ -28,7 +29,8 @@ class LightGCN(GraphModel):
         super().__init__(config, num_users, num_items, sequence=None, **kwargs)
 
     def views(self, table: tf.Tensor, field: Batch, training: bool) -> tuple[Views, Views]:
-        depth, spread = self.config.graph_layers, propagate(table, field["hops"], tf.identity)
-        own = tf.gather(table, field["hops"].rows[: tf.shape(spread)[0]])
+        depth, hops = self.config.graph_layers, field["hops"]
+        spread = propagate(table, hops, tf.identity)
+        own = table if isinstance(hops, WholeGraph) else tf.gather(table, hops.rows[: tf.shape(spread)[0]])
         users, items = self.by_side((own + depth * spread) / (depth + 1), field, 1)
         return Views(users[0]), Views(items[0])
