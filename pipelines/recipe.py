@@ -36,6 +36,7 @@ class Recipe(Config):
     title: str
     task: Literal["train", "detect", "new_users"] = "train"
     metrics: list[str]
+    chart: list[str] = []  # noqa: RUF012  (metrics to draw)
     settings: dict[str, Any] = {}  # noqa: RUF012
     variants: dict[str, dict[str, Any]]
     against: dict[str, str] = {}  # noqa: RUF012  (a variant's rival in the paired test)

@@ -13,7 +13,8 @@ from filelock import FileLock, Timeout
 
 from pipelines import tasks
 from pipelines.recipe import Job, Recipe
-from pipelines.tables import as_markdown, results_table, write_tables
+from pipelines.results import results_table, write_chart
+from pipelines.tables import as_markdown, write_tables
 from tfrec_denoise.data.named import default_data_dir
 from tfrec_denoise.files import read_yaml, write_json
 
@@ -50,6 +51,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 run_job(job, args.data_dir, results)
         table = results_table(recipe, results)
         write_tables(table, args.out / path.stem)
+        if recipe.chart:
+            write_chart(recipe, results, args.out / f"{path.stem}.svg")
         print(f"{recipe.title}\n\n{as_markdown(table)}")
 
 

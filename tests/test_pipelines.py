@@ -28,6 +28,7 @@ def test_the_runner_skips_finished_jobs_and_marks_the_rest(log_file, tmp_path, c
     recipe = {
         "title": "Counts",
         "metrics": ["HR@10"],
+        "chart": ["NDCG@10"],
         "variants": {"popular": {"model": "popularity"}, "50%_noise": {"model": "popularity", "noise": {"rate": 0.5}}},
         "against": {"50%_noise": "popular"},
         "datasets": {
@@ -44,6 +45,7 @@ def test_the_runner_skips_finished_jobs_and_marks_the_rest(log_file, tmp_path, c
     table = (tmp_path / "counts.md").read_text(encoding="utf-8")
     assert "± .0000 [.2500]" in table
     assert "| other | popular | not run |" in table
+    assert "other: not run" in (tmp_path / "counts.svg").read_text(encoding="utf-8")
     assert r"50\%\_noise" in (tmp_path / "counts.tex").read_text(encoding="utf-8")
 
 

@@ -16,7 +16,7 @@ def start_tensorflow() -> None:
         if platform.machine().lower() in ("x86_64", "amd64"):
             # Off by default on many AMD processors, where it makes large operations several times faster.
             os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-        if "TF_CPP_MIN_LOG_LEVEL" not in os.environ:
+        if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3":
             _import_quietly()
     # This pass orders sums by their nodes' names, and so by how many layers the process has made before.
     options = {"arithmetic_optimization": False}
@@ -25,7 +25,6 @@ def start_tensorflow() -> None:
 
 def _import_quietly() -> None:
     """The first lines are written by C++ before it reads the log level."""
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     stderr = os.dup(2)
     with tempfile.TemporaryFile() as sink:
         os.dup2(sink.fileno(), 2)

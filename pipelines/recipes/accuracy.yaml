@@ -16,11 +16,11 @@ datasets:
     published: {default: {HR@10: 0.1739, NDCG@10: 0.0878}}
   Sports:
     source: sports/sequences.txt
-    variants: [default]
+    seeds: 3
     published: {default: {HR@10: 0.0626, NDCG@10: 0.0371}}
   Yelp-2019:
     source: yelp-2019/sequences.txt
-    variants: [default, without denoising]
+    seeds: 3
   ML-1M:
     source: ml-1m/sequences.txt.gz
     settings: {max_length: 200}

@@ -1,5 +1,6 @@
 title: HSD's Figure 3
 metrics: [HR@10, HR@20, NDCG@10, share_dropped]
+chart: [HR@20, NDCG@10]
 settings: {model: hsd, backbone: bert4rec, preset: paper}
 variants:
   HSD+BERT4Rec: {}

@@ -9,4 +9,4 @@ against: {HSD+SASRec: SASRec, true noise removed: SASRec}
 datasets:
   Beauty: {source: beauty/sequences.txt, seeds: 3}
   ML-100k: {source: ml-100k, seeds: 3}
-  Yelp-2019: {source: yelp-2019/sequences.txt}
+  Yelp-2019: {source: yelp-2019/sequences.txt, seeds: 3}

@@ -1,5 +1,6 @@
 title: S²HyRec's Figure 3, on another data set
 metrics: [HR@10, HR@20, NDCG@10, NDCG@20]
+chart: [HR@10, NDCG@10]
 settings: {model: s2hyrec, preset: paper}
 variants:
   S²HyRec: {}

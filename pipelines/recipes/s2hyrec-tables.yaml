@@ -1,5 +1,6 @@
 title: S²HyRec's Tables 2 and 3 and its efficiency chart. These are not the paper's data sets
 metrics: [HR@10, HR@20, NDCG@10, NDCG@20, seconds_per_epoch, evaluation_seconds]
+chart: [seconds_per_epoch, evaluation_seconds]
 settings: {preset: paper, candidates: sampled, seen_items: remove, monitor: NDCG@10, width: 64}
 variants:
   S²HyRec: {model: s2hyrec}
