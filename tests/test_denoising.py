@@ -13,6 +13,7 @@ from tfrec_denoise.data.evidence import FOLDS
 from tfrec_denoise.data.interactions import padded
 from tfrec_denoise.data.noise import NOISE_KINDS, plant
 from tfrec_denoise.models import detector as detector_module
+from tfrec_denoise.models.base import Gated
 from tfrec_denoise.models.factory import make_config, make_model
 from tfrec_denoise.models.weights import get_weights, set_weights
 from tfrec_denoise.training.detection import fit_detector, new_detector
@@ -111,6 +112,13 @@ def test_the_gate_drops_a_stray_click_before_the_backbone_reads_it(noisy):
     noisy, clean = (model.read(tf.constant([row]), tf.constant([-1])) for row in ([3, 4, 235, 6, 7], [3, 4, 6, 7]))
     assert (noisy.trust[0] > 0.5).numpy().tolist() == [True, True, False, True, True]
     assert_allclose(noisy.query, clean.query, atol=1e-5)
+
+
+def test_a_query_is_the_mean_of_those_at_two_thresholds():
+    model, users = make_model(make_config("hsd", width=8), 1, 9), tf.constant([-1] * 3)
+    history, trust = tf.constant([[1, 2, 3], [4, 5, 6], [7, 8, 9]]), tf.constant([[1, 0.1, 1], [1, 0.5, 1], [1, 1, 1]])
+    strict, lenient = (model.query(tf.constant([[1, 3, 0], row, [7, 8, 9]]), users) for row in ([4, 6, 0], [4, 5, 6]))
+    assert_allclose(model.gated_query(Gated(history, trust), users), (strict + lenient) / 2, atol=1e-5)
 
 
 def test_the_users_labels_teach_what_planting_cannot(clean):

@@ -17,6 +17,7 @@ datasets:
   Sports:
     source: sports/sequences.txt
     seeds: 3
+    variants: [default]
     published: {default: {HR@10: 0.0626, NDCG@10: 0.0371}}
   Yelp-2019:
     source: yelp-2019/sequences.txt

@@ -12,7 +12,7 @@ from tfrec_denoise.data.interactions import PADDING, Interactions, padded
 from tfrec_denoise.data.negatives import unseen_sample
 from tfrec_denoise.data.split import Split
 from tfrec_denoise.layers.sequences import without
-from tfrec_denoise.models.base import Recommender
+from tfrec_denoise.models.base import Gated, Recommender
 from tfrec_denoise.models.config import Protocol
 
 _PROTOCOL_SEED = 2022  # apart from any run's seed, so that all runs face the same targets and negatives
@@ -71,18 +71,27 @@ class Ranker:
     def __init__(self, model: Recommender) -> None:
         self.model = model
         matrix, vector = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)
-        self._rank = tf.function(self._rank_chunk, [matrix, vector, vector, matrix], autograph=False)
+        gated = Gated(matrix, tf.TensorSpec([None, None]))
+        self._gate = tf.function(model.gate, [matrix, vector], autograph=False)
+        self._rank = tf.function(self._rank_chunk, [matrix, vector, vector, matrix, gated], autograph=False)
 
-    def __call__(self, cases: Cases) -> NDArray:
+    def __call__(self, cases: Cases, gates: dict[int, Gated] | None = None) -> NDArray:
+        """Pass the same `gates` with the same cases after each epoch, and their noise is scored only once."""
         ranks = np.empty(len(cases.targets))
         sampled = self.model.config.candidates == "sampled"
-        for rows in chunks(cases.lengths, self.model.num_items):
+        for index, rows in enumerate(chunks(cases.lengths, self.model.num_items)):
+            history, user, target = cases.inputs(rows)
+            gated = (gates or {}).get(index) or self._gate(history, user)
+            if gates is not None:
+                gates[index] = gated
             negatives = cases.negatives[rows] if sampled else np.zeros((len(rows), 0), np.int32)
-            ranks[rows] = self._rank(*cases.inputs(rows), negatives)
+            ranks[rows] = self._rank(history, user, target, negatives, gated)
         return ranks
 
-    def _rank_chunk(self, history: tf.Tensor, user: tf.Tensor, target: tf.Tensor, negatives: tf.Tensor) -> tf.Tensor:
-        protocol, scores = self.model.config, self.model.scores(history, user)
+    def _rank_chunk(
+        self, history: tf.Tensor, user: tf.Tensor, target: tf.Tensor, negatives: tf.Tensor, gated: Gated
+    ) -> tf.Tensor:
+        protocol, scores = self.model.config, self.model.scores(history, user, gated)
         if protocol.candidates == "sampled":
             own = tf.gather(scores, target, batch_dims=1)
             scores = tf.gather(scores, negatives, batch_dims=1)

@@ -32,6 +32,13 @@ class Forward(NamedTuple):
     penalty: tf.Tensor | float = 0.0  # the model's own terms of the loss
 
 
+class Gated(NamedTuple):
+    """The part of a `Reading` that no training step changes."""
+
+    history: tf.Tensor
+    trust: tf.Tensor
+
+
 class Reading(NamedTuple):
     """What a model makes of a batch of histories."""
 
@@ -74,12 +81,12 @@ class Recommender(keras.Model):
         """[items + 1, width]; row 0 is the padding's."""
         raise NotImplementedError
 
-    def scores(self, history: tf.Tensor, user: tf.Tensor) -> tf.Tensor:
+    def scores(self, history: tf.Tensor, user: tf.Tensor, gated: Gated | None = None) -> tf.Tensor:
         """[batch, items + 1]: the one scoring path. Zeros anywhere in a history are skipped.
 
-        An empty history is scored by popularity.
+        An empty history is scored by popularity. A caller that has the `gate`'s result already can pass it.
         """
-        reading = self.read(history, user)
+        reading = self.read(history, user, gated)
         scores = tf.matmul(reading.query, self.item_matrix(), transpose_b=True)
         scores = self.with_sparse_terms(scores, history, reading)
         empty = reading.history[:, :1] == PADDING
@@ -90,9 +97,15 @@ class Recommender(keras.Model):
             scores = self.transitions(scores, reading.history, reading.trust)
         return scores if self.repeats is None else self.repeats(scores, history)
 
-    def read(self, history: tf.Tensor, user: tf.Tensor) -> Reading:
-        history = compact(history, history != PADDING)
-        return Reading(self.query(history, user), history, tf.ones_like(history, tf.float32))
+    def read(self, history: tf.Tensor, user: tf.Tensor, gated: Gated | None = None) -> Reading:
+        gated = gated or self.gate(history, user)
+        return Reading(self.gated_query(gated, user), *gated)
+
+    def gate(self, history: tf.Tensor, user: tf.Tensor) -> Gated:
+        return Gated(compact(history, history != PADDING), tf.ones_like(history, tf.float32))
+
+    def gated_query(self, gated: Gated, user: tf.Tensor) -> tf.Tensor:
+        return self.query(gated.history, user)
 
     def query(self, history: tf.Tensor, user: tf.Tensor) -> tf.Tensor:
         """`call` for a history of any length, and for a user who may have had no training event."""

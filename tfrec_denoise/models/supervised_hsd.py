@@ -13,7 +13,7 @@ from tfrec_denoise.data.interactions import PADDING, Interactions
 from tfrec_denoise.layers.detector import DISTANCES
 from tfrec_denoise.layers.sequences import compact, lengths_of, most_recent
 from tfrec_denoise.models.backbones.base import Backbone
-from tfrec_denoise.models.base import Reading
+from tfrec_denoise.models.base import Gated
 from tfrec_denoise.models.detector import NoiseDetector
 from tfrec_denoise.models.hsd import HSDConfig
 from tfrec_denoise.models.sequence import SequenceModel
@@ -38,13 +38,17 @@ class SupervisedHSD(SequenceModel):
         self.detector = NoiseDetector(num_items)
         self.detector.trainable = False
 
-    def read(self, history: tf.Tensor, user: tf.Tensor) -> Reading:
+    def gate(self, history: tf.Tensor, user: tf.Tensor) -> Gated:
         history = compact(history, history != PADDING)
         history = most_recent(history, lengths_of(history), self.config.max_length + int(DISTANCES[-1]))
-        noise = self.detector(history, user)
-        views = [self.without_noise(history, noise, threshold) for threshold in _THRESHOLDS]
-        queries = self.query(tf.concat(views, 0), tf.tile(user, [len(views)]))
-        return Reading(tf.add_n(tf.split(queries, len(views))) / len(views), history, 1 - noise)
+        return Gated(history, 1 - self.detector(history, user))
+
+    def gated_query(self, gated: Gated, user: tf.Tensor) -> tf.Tensor:
+        strict, lenient = (self.without_noise(gated.history, 1 - gated.trust, cut) for cut in _THRESHOLDS)
+        unlike = tf.where(tf.reduce_any(strict != lenient, 1))  # in most rows the two are the same
+        histories, users = (tf.concat([x, tf.gather_nd(y, unlike)], 0) for x, y in ((lenient, strict), (user, user)))
+        first, second = tf.split(self.query(histories, users), [tf.size(user), -1])
+        return tf.tensor_scatter_nd_add(first, unlike, (second - tf.gather_nd(first, unlike)) / 2)
 
     @staticmethod
     def without_noise(history: tf.Tensor, noise: tf.Tensor, threshold: float) -> tf.Tensor:

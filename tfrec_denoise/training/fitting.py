@@ -13,6 +13,7 @@ from tqdm.auto import tqdm
 from tfrec_denoise.data.split import STAGES, TEST, TRAIN, VALID, Split
 from tfrec_denoise.evaluation.metrics import summarize
 from tfrec_denoise.evaluation.ranking import Cases, Ranker
+from tfrec_denoise.models.base import Gated
 from tfrec_denoise.models.config import ModelConfig
 from tfrec_denoise.models.factory import make_model
 from tfrec_denoise.models.weights import Weights, get_weights, named_variables, set_weights
@@ -45,6 +46,7 @@ class Fitting:
         self.trainer = Trainer(self.model, self.strategy)
         self.ranker = Ranker(self.model)
         self.monitored = Cases.of(split, VALID, config, config.max_monitored)
+        self._monitored_gates: dict[int, Gated] = {}
         self.state = (checkpoint and checkpoint.load()) or State()
         if self.state.history:
             logger.info(f"Resuming after epoch {len(self.state.history)}.")
@@ -134,7 +136,7 @@ class Fitting:
         current = self._get_trained() if self.config.averaging else {}
         self._set_trained(state.weights["average"] if current else {})
         self.model.refresh()
-        record["valid"] = summarize(self.ranker(self.monitored))
+        record["valid"] = summarize(self.ranker(self.monitored, self._monitored_gates))
         self._set_trained(current)
         score = agreed(self.strategy, record["valid"][self.config.monitor])
         if score > state.best_score:
