@@ -18,7 +18,7 @@ from tfrec_denoise.data.pairs import close_pairs
 FOLDS = 8
 EMBEDDING_WIDTH = 96
 _MOST_PAIRS = 1 << 22
-_MOST_THREADS = 4  # each holds a copy of the graph
+_PAIRS_IN_FLIGHT, _MOST_THREADS = 80_000_000, 4  # each thread holds a copy of the graph
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,8 @@ def gather_evidence(events: Interactions) -> Evidence:
         vectors = diffused(csr_array((weights, links.indices, links.indptr), links.shape), EMBEDDING_WIDTH)
         return np.rint(127 * vectors).astype(np.int8)
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+    workers = min(os.cpu_count() or 1, _MOST_THREADS, max(1, _PAIRS_IN_FLIGHT // (len(pairs) + 1)))
+    with ThreadPoolExecutor(workers) as threads:
         embeddings = list(threads.map(embedding, range(FOLDS)))
 
     kept = np.sort(np.argsort(-np.bincount(pair, strength), kind="stable")[:_MOST_PAIRS])

@@ -106,6 +106,7 @@ class Fitting:
     def _refit(self, stage: int) -> None:
         state, name = self.state, STAGES[stage]
         state.stage = stage
+        self.split = self.split.afresh()  # frees what was derived from the stage before
         self.trainer.observe(self.split.up_to(stage))
         done = sum(record["stage"] == name for record in state.history)
         epochs = math.ceil(self.config.refit_share * state.best_epoch)

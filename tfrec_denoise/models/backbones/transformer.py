@@ -22,9 +22,12 @@ class TransformerConfig(BackboneConfig):
     paper: ClassVar[dict[str, Any]] = {"inner_size": 100, "dropout": 0.5, "attention_dropout": 0.5}
 
     def rules(self, split: Split) -> dict[str, Any]:
-        # On short histories a second block doubles the time for about 1% of NDCG.
-        short = split.up_to(TRAIN).lengths.mean() < 16
-        return super().rules(split) | ({"layers": 1} if short else {})
+        events, rules = split.up_to(TRAIN), super().rules(split)
+        if events.lengths.mean() < 16:  # a second block would double the time for about 1% of NDCG
+            rules["layers"] = 1
+        if len(events) >= max(500_000, 150 * events.num_items):  # enough to teach wider vectors
+            rules["width"] = 128
+        return rules
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
