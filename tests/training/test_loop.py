@@ -9,9 +9,10 @@ from tensorflow.python.framework import kernels
 
 import tfrec_denoise
 from tfrec_denoise.api import configure
-from tfrec_denoise.data.split import TEST, TRAIN, Split
+from tfrec_denoise.data.split import TEST, TRAIN, VALID, Split, leave_one_out
 from tfrec_denoise.errors import Diverged
 from tfrec_denoise.evaluation.metrics import summarize
+from tfrec_denoise.models.factory import make_config
 from tfrec_denoise.training.checkpoint import Checkpoint, identity_of
 from tfrec_denoise.training.fitting import Fitting
 
@@ -142,3 +143,10 @@ def test_optional_ways_to_train_learn_too(log, small, setting, tmp_path):
     (events,) = tmp_path.glob("events.*")
     tags = {value.tag for event in tf.compat.v1.train.summary_iterator(str(events)) for value in event.summary.value}
     assert {"loss", "valid/NDCG@10"} <= tags
+
+
+@pytest.mark.parametrize(("length", "share"), [(10, 1), (100, 4 / 7)])
+def test_a_refit_that_adds_few_events_goes_on_with_the_running_average(events_of, length, share):
+    fitting = Fitting(make_config("popularity", averaging=0.5), leave_one_out(events_of([[1] * length])))
+    fitting.state.stage, fitting.state.history = VALID, [{"stage": "train"}] * 2
+    assert fitting._share_of_average() == pytest.approx(share)

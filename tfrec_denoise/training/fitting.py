@@ -25,6 +25,8 @@ from tfrec_denoise.training.trainer import Trainer
 
 logger = logging.getLogger(__name__)
 
+_FEW_EVENTS = 0.03  # as a share of the log
+
 
 class Fitting:
     """Trains one model in up to three stages, each of which starts from the weights of the one before."""
@@ -123,14 +125,22 @@ class Fitting:
         state = self.state
         stage = STAGES[state.stage]
         epoch = self.trainer.run_epoch(len(state.history), self.progress)
-        # The running average is corrected for its start, so that it begins as a plain mean.
-        count, decay = 1 + sum(record["stage"] == stage for record in state.history), self.config.averaging
-        share = (1 - decay) / (1 - decay**count)
+        share = self._share_of_average()
         average, trained = state.weights.get("average", {}), self._get_trained()
         if share < 1:
             trained = {name: average[name] + share * (value - average[name]) for name, value in trained.items()}
         state.weights["average"] = trained
         return {"epoch": len(state.history) + 1, "stage": stage, **asdict(epoch)}
+
+    def _share_of_average(self) -> float:
+        """The newest epoch's share of the running average, which begins as a plain mean.
+
+        A refit begins it again, unless it adds too few events to make up for the noise of a short average.
+        """
+        state, decay = self.state, self.config.averaging
+        goes_on = (self.split.parts == state.stage).mean() < _FEW_EVENTS
+        count = 1 + sum(goes_on or record["stage"] == STAGES[state.stage] for record in state.history)
+        return (1 - decay) / (1 - decay**count)
 
     def _validate(self, record: dict[str, Any]) -> None:
         state = self.state

@@ -9,6 +9,7 @@ import pandas as pd
 
 import tfrec_denoise
 from tfrec_denoise.api import configure
+from tfrec_denoise.data import Log
 from tfrec_denoise.evaluation.metrics import summarize
 from tfrec_denoise.evaluation.ranking import Cases
 from tfrec_denoise.training.fitting import Fitting
@@ -28,7 +29,7 @@ _SETTINGS = {
 }
 
 
-def _log(events: pd.DataFrame) -> tfrec_denoise.Log:
+def _log(events: pd.DataFrame) -> Log:
     return tfrec_denoise.load_log(events[["user_id", "item_id"]])
 
 
