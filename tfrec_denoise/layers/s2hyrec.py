@@ -31,11 +31,13 @@ class Hypergraph(keras.Layer):
     """Eq. 2-4: a table E [nodes, width] -> W Z [width, width], so that Eq. 5 is σ(E · W Z).
 
     H = E W is never formed: HᵀE = Wᵀ(EᵀE), and H Z = E (W Z). Dropout removes whole hyperedges.
+    `normalize` scales EᵀE to norm 1. Without that, updates to a few rows at a time let it grow without bound.
     """
 
-    def __init__(self, hyperedges: int, depth: int, dropout: float, **kwargs: Any) -> None:
+    def __init__(self, hyperedges: int, depth: int, dropout: float, normalize: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.hyperedges = hyperedges
+        self.normalize = normalize
         self.dropout = dropout
         self.mappings = [Linear(hyperedges, use_bias=False) for _ in range(depth)]
 
@@ -43,7 +45,8 @@ class Hypergraph(keras.Layer):
         self.w = self.add_weight((table_shape[-1], self.hyperedges), "glorot_uniform", name="w")
 
     def call(self, table: tf.Tensor, training: bool = False) -> tf.Tensor:
-        z = sigma(tf.matmul(_gram(table), self.w))  # Eq. 2 and 3, transposed: [width, hyperedges]
+        gram = tf.math.l2_normalize(_gram(table)) if self.normalize else _gram(table)
+        z = sigma(tf.matmul(gram, self.w))  # Eq. 2 and 3, transposed: [width, hyperedges]
         for mapping in self.mappings:
             z += sigma(mapping(z))  # Eq. 4
         z *= dropout(tf.ones([self.hyperedges]), self.dropout, training)

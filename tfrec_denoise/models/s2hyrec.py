@@ -81,7 +81,10 @@ class S2HyRec(GraphModel):
         self.slice_fusions = [_slice_fusion(config) for _ in ("users", "items")]
         sides = ("users", "items") if config.global_view == "hypergraph" else ()
         self.hypergraphs = [
-            layers.Hypergraph(config.hyperedges, config.hypergraph_layers, config.dropout) for _ in sides
+            layers.Hypergraph(
+                config.hyperedges, config.hypergraph_layers, config.dropout, normalize=bool(config.fan_out)
+            )
+            for _ in sides
         ]
         self.cross_view_loss = layers.CrossViewLoss(config.temperature)
         self.cross_view_loss(tf.ones([1, config.width]), tf.ones([1, config.width]))
@@ -124,14 +127,13 @@ class S2HyRec(GraphModel):
         return [(tf.gather(table, rows), table) for table, rows in zip(tables, chosen, strict=True)]
 
     def _sampled_sides(self, table: tf.Tensor, field: Batch) -> list[tuple[tf.Tensor, tf.Tensor]]:
-        """`_sides`, with a sample in place of all nodes. It has their EᵀE on average, and takes no gradient."""
+        """`_sides`, with a sample in place of all nodes. Its EᵀE is theirs but for scale, and takes no gradient."""
         slices, sides = self.config.slices, []
         own = self.by_side(table[: field["hops"].matrices[-1].dense_shape[0]], field, slices)
         for rows, first, count in zip(own, (0, self.num_users), (self.num_users, self.num_items + 1), strict=True):
             nodes = first + tf.cast(uniform([_NODES_FOR_GRAM]) * count, tf.int64) % count
             sample = tf.gather(self.node_table.value, self.nodes * tf.range(slices, dtype=tf.int64)[:, None] + nodes)
-            sample = tf.stop_gradient(tf.reduce_mean(sample, 0)) * (count / _NODES_FOR_GRAM) ** 0.5
-            sides.append((tf.reduce_mean(rows, 0), sample))
+            sides.append((tf.reduce_mean(rows, 0), tf.stop_gradient(tf.reduce_mean(sample, 0))))
         return sides
 
     def _fused(self, temporal: tf.Tensor, global_view: tf.Tensor) -> Views:
