@@ -7,6 +7,6 @@ variants:
   S²HyRec paper: {model: s2hyrec, preset: paper}
   S²HyRec: {model: s2hyrec}
   HSD+BERT4Rec paper: {model: hsd, preset: paper, epochs: 8}
-  Caser: {model: caser}
+  Caser: {model: caser, warm_start: false}
 datasets:
   Beauty: {source: beauty}

@@ -9,6 +9,10 @@ _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
 _ROWWISE_FROM = 50_000
 
 
+class _DistinctRows(tf.IndexedSlices):
+    """Slices that hold no row twice."""
+
+
 def condensed(gradient: tf.Tensor | tf.IndexedSlices, variable: keras.Variable) -> tf.Tensor | tf.IndexedSlices:
     """A table's gradient with each row once: dense, unless the table is so large that rows pay off."""
     if isinstance(gradient, tf.IndexedSlices) and variable.shape[0] >= _ROWWISE_FROM:
@@ -17,13 +21,15 @@ def condensed(gradient: tf.Tensor | tf.IndexedSlices, variable: keras.Variable) 
 
 
 def _each_row_once(gradient: tf.IndexedSlices) -> tf.IndexedSlices:
+    if isinstance(gradient, _DistinctRows):
+        return gradient
     rows, place = tf.unique(gradient.indices)
     values = tf.math.unsorted_segment_sum(gradient.values, place, tf.size(rows))
-    return tf.IndexedSlices(values, rows, gradient.dense_shape)
+    return _DistinctRows(values, rows, gradient.dense_shape)
 
 
 class FusedAdam(keras.optimizers.Optimizer):
-    """Adam through TensorFlow's fused kernel. A sparse gradient, once `condensed`, updates its own rows alone."""
+    """Adam through TensorFlow's fused kernel. A sparse gradient updates its own rows and no others."""
 
     def __init__(self, learning_rate: Any, **kwargs: Any) -> None:
         super().__init__(learning_rate=learning_rate, **kwargs)
@@ -38,8 +44,7 @@ class FusedAdam(keras.optimizers.Optimizer):
         step = tf.cast(self.iterations + 1, tf.float32)
         powers = _BETA_1**step, _BETA_2**step
         if isinstance(gradient, tf.IndexedSlices):
-            if self._distribution_strategy.num_replicas_in_sync > 1:  # their gradients arrive concatenated
-                gradient = _each_row_once(gradient)
+            gradient = _each_row_once(gradient)  # replicas' gradients arrive concatenated
             rows, values = gradient.indices, gradient.values
             new_mean = _BETA_1 * tf.gather(mean, rows) + (1 - _BETA_1) * values
             new_square = _BETA_2 * tf.gather(square, rows) + (1 - _BETA_2) * tf.square(values)
