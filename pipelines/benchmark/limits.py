@@ -86,7 +86,7 @@ def forward_flops(work: Callable[[], Any]) -> int:
     counts = []
 
     def count(operation: str, inputs: Any, attributes: tuple, outputs: Any, *_: Any, **__: Any) -> None:
-        if operation == "MatMul" or operation.startswith("BatchMatMul"):
+        if operation in ("MatMul", "BatchMatMulV2", "BatchMatMulV3"):
             options = dict(zip(attributes[::2], attributes[1::2], strict=True))
             inner = inputs[0].shape[-2 if options.get("transpose_a") or options.get("adj_x") else -1]
             counts.append(2 * inner * outputs[0].shape.num_elements())
