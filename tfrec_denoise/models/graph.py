@@ -20,7 +20,7 @@ from tfrec_denoise.layers.user_vectors import UserVectors
 from tfrec_denoise.models.base import Forward, Recommender
 from tfrec_denoise.models.config import SAMPLED_PROTOCOL, ModelConfig
 
-_MOST_ROWS_A_STEP = 2_000_000  # of the node table; beyond, a sampled step is the faster one
+_MOST_ROWS_A_STEP = 2_000_000  # of the node table; up to here, exact steps are worth their time
 _FAN_OUT = 5
 
 
