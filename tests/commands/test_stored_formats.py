@@ -52,3 +52,7 @@ def test_newer_defaults_leave_stored_work_as_it_was(events_of):
     new, old = (make_config("hsd").continuing(begun).adapted(split) for begun in (None, stored))
     assert new.model_dump(include=changed) == {"warm_start": True, "min_epochs": 4, "max_evaluated": 20_000}
     assert old.model_dump(include=changed) == {"warm_start": False, "min_epochs": 12, "max_evaluated": 100_000}
+    stored = tfrec_denoise.load(FORMAT_1 / "run-s2hyrec").record.settings
+    graph_split = leave_one_out(events_of([[1, 2, 3, 4]], num_items=1_000_000))
+    config = make_config("s2hyrec", slice_heads=stored["slice_heads"])
+    assert [config.continuing(begun).adapted(graph_split).fan_out for begun in (None, stored)] == [5, 0]

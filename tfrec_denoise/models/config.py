@@ -14,7 +14,7 @@ SAMPLED_PROTOCOL = {"candidates": "sampled", "seen_items": "remove"}  # S²HyRec
 _LEAST_EVENTS_TRAINED = 1_200_000
 _MOST_SCORES = 10**10  # of one evaluation
 # What stored work has used unless it says otherwise. Add a setting here when its default or its rule changes.
-_FIRST_DEFAULTS = {"warm_start": False, "width": 64, "min_epochs": 12, "max_evaluated": 100_000}
+_FIRST_DEFAULTS = {"warm_start": False, "width": 64, "min_epochs": 12, "max_evaluated": 100_000, "fan_out": 0}
 
 
 class Protocol(Config):
