@@ -9,6 +9,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
+from timeit import repeat
 from typing import Any
 
 from pipelines.benchmark.shapes import SHAPES
@@ -43,6 +45,10 @@ def apart(work: Callable[..., Any], *arguments: Any) -> Any:
     """`work` in a fresh process. A command's peak memory would otherwise include this process's."""
     with ProcessPoolExecutor(max_tasks_per_child=1) as pool:
         return pool.submit(work, *arguments).result()
+
+
+def median_seconds(work: Callable[[], Any], times: int = 1) -> float:
+    return median(repeat(work, number=1, repeat=times))
 
 
 def timed(*command: object) -> Figures:

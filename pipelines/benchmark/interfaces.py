@@ -3,22 +3,15 @@
 import json
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
-from timeit import repeat
-from typing import Any
 
 import tensorflow as tf
 
 import tfrec_denoise
+from pipelines.benchmark.bench import median_seconds
 
 _HISTORY, _BATCH = 18, 64
-
-
-def _seconds(work: Callable[[], Any], times: int = 1) -> float:
-    return median(repeat(work, number=1, repeat=times))
 
 
 def api(folder: Path) -> dict[str, float]:
@@ -27,13 +20,13 @@ def api(folder: Path) -> dict[str, float]:
     history = run.log.item_ids[:_HISTORY]
     run.recommend(history)
     return {
-        "inspect": _seconds(lambda: tfrec_denoise.load_log(str(run.log.source), min_item_events=1)),
-        "evaluate": _seconds(run.evaluate),
-        "recommend one": _seconds(lambda: run.recommend(history), 50),
-        "recommend all": _seconds(run.recommend_users),
-        "denoise": _seconds(lambda: run.denoise().scores),
-        "export": _seconds(lambda: run.export(folder / "saved")),
-        "report": _seconds(lambda: tfrec_denoise.write_report({"run": run}, folder / "report.html")),
+        "inspect": median_seconds(lambda: tfrec_denoise.load_log(str(run.log.source), min_item_events=1)),
+        "evaluate": median_seconds(run.evaluate),
+        "recommend one": median_seconds(lambda: run.recommend(history), 50),
+        "recommend all": median_seconds(run.recommend_users),
+        "denoise": median_seconds(lambda: run.denoise().scores),
+        "export": median_seconds(lambda: run.export(folder / "saved")),
+        "report": median_seconds(lambda: tfrec_denoise.write_report({"run": run}, folder / "report.html")),
     }
 
 
@@ -47,8 +40,8 @@ def savedmodel(folder: Path) -> dict[str, float]:
         outputs = [output.name for output in signature.outputs.values()]
         ask = session.make_callable(outputs, [signature.inputs["history"].name])
         return {
-            "one_ms": 1000 * _seconds(lambda: ask(histories[:1]), 100),
-            "each_ms": 1000 * _seconds(lambda: ask(histories), 5) / _BATCH,
+            "one_ms": 1000 * median_seconds(lambda: ask(histories[:1]), 100),
+            "each_ms": 1000 * median_seconds(lambda: ask(histories), 5) / _BATCH,
         }
 
 

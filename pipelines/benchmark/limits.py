@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 from statistics import median
-from timeit import repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pipelines.benchmark.bench import Bench, Figures, apart, shown
+from pipelines.benchmark.bench import Bench, Figures, apart, median_seconds, shown
 from tfrec_denoise import load_log
 from tfrec_denoise.api import configure
 from tfrec_denoise.data.split import TRAIN
@@ -50,14 +49,11 @@ def _machine() -> Figures:
     start_tensorflow()
     import tensorflow as tf
 
-    def seconds(work: Callable[[], Any]) -> float:
-        return median(repeat(work, number=1, repeat=9))
-
     square, addend = tf.ones([2048, 2048]), tf.ones([1 << 26])
     total = tf.Variable(addend)
     return {
-        "flops": 2 * 2048**3 / seconds(lambda: square @ square),
-        "bytes": 3 * 4 * (1 << 26) / seconds(lambda: total.assign_add(addend, read_value=False)),
+        "flops": 2 * 2048**3 / median_seconds(lambda: square @ square, 9),
+        "bytes": 3 * 4 * (1 << 26) / median_seconds(lambda: total.assign_add(addend, read_value=False), 9),
     }
 
 
