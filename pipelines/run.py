@@ -41,13 +41,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--data-dir", type=Path, default=default_data_dir())
     parser.add_argument("--out", type=Path, default=Path("runs/experiments"))
     parser.add_argument("--only", nargs="+", metavar="DATA", help="run only these of a recipe's data sets")
+    parser.add_argument("--variants", nargs="+", metavar="NAME", help="run only these of its variants")
     parser.add_argument("--tables", action="store_true", help="run nothing; write the tables of what has been run")
     args = parser.parse_args(arguments)
     results = args.out / "results"
     for path in args.recipes:
         recipe = Recipe(**read_yaml(path))
         for job in () if args.tables else recipe.jobs():
-            if not args.only or job.dataset in args.only:
+            if job.dataset in (args.only or recipe.datasets) and job.variant in (args.variants or recipe.variants):
                 run_job(job, args.data_dir, results)
         table = results_table(recipe, results)
         write_tables(table, args.out / path.stem)

@@ -1,17 +1,29 @@
 title: S²HyRec's Tables 2 and 3 and its efficiency chart. These are not the paper's data sets
 metrics: [HR@10, HR@20, NDCG@10, NDCG@20, seconds_per_epoch, evaluation_seconds]
 chart: [seconds_per_epoch, evaluation_seconds]
-settings: {preset: paper, candidates: sampled, seen_items: remove, monitor: NDCG@10, width: 64}
+settings: {preset: paper}
 variants:
   S²HyRec: {model: s2hyrec}
   SelfGNN: {model: selfgnn}
   LightGCN: {model: lightgcn}
-  SR-GNN: {model: srgnn}
-  BiasMF: {model: biasmf}
-  GRU4Rec: {model: gru4rec, examples: every}
-  SASRec: {model: sasrec, examples: every}
-  BERT4Rec: {model: bert4rec, examples: every, loss: softmax}
-against: {S²HyRec: SelfGNN}
+  SR-GNN: {model: srgnn, pool_size: 1024, max_monitored: 10000}
+  BiasMF: {model: biasmf, max_monitored: 10000}
+  # The backbones' presets are HSD's, so these take S²HyRec's protocol and width, and learn from every event.
+  GRU4Rec: &backbone
+    {model: gru4rec, candidates: sampled, seen_items: remove, monitor: NDCG@10, max_monitored: 10000, width: 64,
+     examples: every}
+  SASRec: {<<: *backbone, model: sasrec}
+  SASRec, softmax: {<<: *backbone, model: sasrec, loss: softmax, pool_size: 1024}
+  BERT4Rec: {<<: *backbone, model: bert4rec, loss: softmax, pool_size: 1024}
+against:
+  SelfGNN: S²HyRec
+  LightGCN: S²HyRec
+  SR-GNN: S²HyRec
+  BiasMF: S²HyRec
+  GRU4Rec: S²HyRec
+  SASRec: S²HyRec
+  SASRec, softmax: S²HyRec
+  BERT4Rec: S²HyRec
 datasets:
   Gowalla New York: {source: gowalla-nyc/gowalla_events.csv.gz}
   Yelp-2019: {source: yelp-2019}
