@@ -11,7 +11,7 @@ import tensorflow as tf
 from tfrec_denoise.layers.linear import Linear
 from tfrec_denoise.layers.normalization import LayerNorm
 from tfrec_denoise.layers.randomness import dropout, uniform
-from tfrec_denoise.layers.recurrent import lstm
+from tfrec_denoise.layers.recurrent import LSTM
 from tfrec_denoise.layers.sequences import compact, mask_of
 
 
@@ -72,16 +72,13 @@ class ContextAutoencoder(keras.Layer):
         self.dropout = dropout
 
     def build(self, items_shape: tuple[int, ...]) -> None:
-        self.forwards, self.backwards = lstm(items_shape[-1]), lstm(items_shape[-1])
+        self.forwards, self.backwards = LSTM(items_shape[-1]), LSTM(items_shape[-1], reverse=True)
 
     def call(self, items: tf.Tensor, lengths: tf.Tensor, training: bool = False) -> tf.Tensor:
-        encoded = self._both_ways(dropout(items, self.dropout, training), lengths)
-        return self._both_ways(encoded, lengths)
-
-    def _both_ways(self, x: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
-        # Each row is reversed within its own length, so that neither direction starts in the padding.
-        backwards = self.backwards(tf.reverse_sequence(x, lengths, seq_axis=1))
-        return self.forwards(x) + tf.reverse_sequence(backwards, lengths, seq_axis=1)
+        x, real = tf.transpose(dropout(items, self.dropout, training), [1, 2, 0]), tf.transpose(mask_of(items, lengths))
+        for _ in ("encode", "decode"):
+            x = self.forwards(x, real) + self.backwards(x, real)
+        return tf.transpose(x, [2, 0, 1])
 
 
 def reconstruction_loss(items: tf.Tensor, decoded: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
