@@ -109,9 +109,10 @@ def test_the_gate_drops_a_stray_click_before_the_backbone_reads_it(noisy):
     events, _, detector = noisy
     model = make_model(make_config("hsd", width=8), events.num_users, events.num_items)
     set_weights(model.detector, get_weights(detector))
-    noisy, clean = (model.read(tf.constant([row]), tf.constant([-1])) for row in ([3, 4, 235, 6, 7], [3, 4, 6, 7]))
+    user = tf.constant([-1])
+    noisy, clean = (model.gate(tf.constant([row]), user) for row in ([3, 4, 235, 6, 7], [3, 4, 6, 7]))
     assert (noisy.trust[0] > 0.5).numpy().tolist() == [True, True, False, True, True]
-    assert_allclose(noisy.query, clean.query, atol=1e-5)
+    assert_allclose(model.gated_query(noisy, user), model.gated_query(clean, user), atol=1e-5)
 
 
 def test_a_query_is_the_mean_of_those_at_two_thresholds():

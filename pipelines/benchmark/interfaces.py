@@ -6,10 +6,9 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import tensorflow as tf
-
 import tfrec_denoise
 from pipelines.benchmark.bench import median_seconds
+from tfrec_denoise.runtime import start_tensorflow
 
 _HISTORY, _BATCH = 18, 64
 
@@ -32,6 +31,8 @@ def api(folder: Path) -> dict[str, float]:
 
 def savedmodel(folder: Path) -> dict[str, float]:
     """Through a session, as in TF Serving."""
+    import tensorflow as tf
+
     items = tfrec_denoise.load(folder / "run").log.item_ids
     histories = [items[row :: _BATCH // 2][:_HISTORY].tolist() for row in range(_BATCH)]
     with tf.compat.v1.Session(graph=tf.Graph()) as session:
@@ -62,4 +63,5 @@ def tune(folder: Path) -> dict[str, float]:
 
 
 if __name__ == "__main__":
+    start_tensorflow()
     print(json.dumps({"api": api, "savedmodel": savedmodel, "tune": tune}[sys.argv[1]](Path(sys.argv[2]))))

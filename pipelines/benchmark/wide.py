@@ -59,6 +59,10 @@ def _in_python(bench: Bench, interface: str, shape: str) -> Figures:
     return bench.once(f"{interface} {shape}", partial(timed, *script))
 
 
+def _cost(figures: Figures, after_seconds: str) -> str:
+    return f"{shown(figures['seconds'])}{after_seconds}, {shown(figures['peak_gb'], ' GB')}" if figures else shown(None)
+
+
 def verbs(bench: Bench) -> pd.DataFrame:
     """The default model. Each cell is seconds by command / by API, and the command's peak memory."""
     names = "inspect", "train", "evaluate", "recommend one", "recommend all", "denoise", "export", "report"
@@ -69,7 +73,7 @@ def verbs(bench: Bench) -> pd.DataFrame:
         cells = {}
         for verb, figures in commands.items():
             by_api = f" / {shown(api[verb])}" if verb in api else ""
-            cells[verb] = f"{shown(figures.get('seconds'))}{by_api}, {shown(figures.get('peak_gb'), ' GB')}"
+            cells[verb] = _cost(figures, by_api)
         columns[shape] = cells | {
             "SavedModel, one history": shown(served.get("one_ms"), " ms"),
             "SavedModel, each of 64": shown(served.get("each_ms"), " ms"),
@@ -103,8 +107,8 @@ def scale(bench: Bench) -> pd.DataFrame:
                 "epoch": shown(epoch, " s"),
                 "for each event": shown(epoch and epoch * 1e6 / SHAPES[shape].events, " µs"),
                 "10,000 test users": shown(timing.get("evaluation_seconds"), " s"),
-                "train": f"{shown(train.get('seconds'), ' s')}, {shown(train.get('peak_gb'), ' GB')}",
-                "export": f"{shown(export.get('seconds'), ' s')}, {shown(export.get('peak_gb'), ' GB')}",
+                "train": _cost(train, " s"),
+                "export": _cost(export, " s"),
             }
         )
     return pd.DataFrame(rows)

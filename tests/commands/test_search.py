@@ -117,6 +117,19 @@ def test_a_finished_trial_is_freed(log, small):
     assert table() is None
 
 
+def test_trials_share_the_gated_log_if_their_detectors_are_alike(log, small):
+    hypermodel, hp = RecommenderHyperModel(log, SPACE, **small("hsd", backbone="sasrec")), keras_tuner.HyperParameters()
+    events, first, second = hypermodel.split.up_to(0), hypermodel.build(hp), hypermodel.build(hp)
+    first.observe(events)
+    second.observe(events)
+    assert second.trust is first.trust
+    assert second.linked_vectors() is first.linked_vectors()
+    second.detector.odds_scale.assign([9.0, 9, 9])
+    second.observe(events)
+    assert second.trust.mean() < 0.5 < first.trust.mean()
+    assert second.links()[2].sum() < first.links()[2].sum()
+
+
 def test_the_docs_hypermodel_runs_in_a_stock_tuner(log, docs_code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     code = (

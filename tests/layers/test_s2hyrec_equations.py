@@ -12,6 +12,7 @@ from tfrec_denoise.layers.s2hyrec import (
     PooledSequence,
     SequenceAttention,
     SliceAttention,
+    SliceGRU,
     sigma,
 )
 
@@ -103,3 +104,11 @@ def test_the_released_pooling_loses_order_and_the_equations_do_not(normal, rando
     backwards = items[:, ::-1].copy()
     assert_allclose(pooled(items, lengths), pooled(backwards, lengths), **CLOSE)
     assert not np.allclose(attended(items, lengths), attended(backwards, lengths), **CLOSE)
+
+
+@pytest.mark.parametrize("make", [lambda: SliceAttention(2), lambda: SliceGRU(4)])
+def test_slices_fuse_the_same_by_parts(make, normal, randomized, monkeypatch):
+    x = normal(3, 7, 4)
+    layer = randomized(make(), x)
+    monkeypatch.setattr("tfrec_denoise.layers.graph._ROWS_PER_CHUNK", 3)
+    assert_allclose(layer.fuse(tf.constant(x), training=False), layer(x), **CLOSE)

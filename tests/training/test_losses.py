@@ -2,6 +2,8 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from tfrec_denoise.data.batches import predicting, to_batch
@@ -48,6 +50,23 @@ def test_eq_12_to_14_softmax_and_its_gradients(setting, seen_items, left_out):
     assert_allclose(got, expected, rtol=1e-5)
     for source in (table, queries):
         assert_allclose(tf.convert_to_tensor(tape.gradient(got, source)), tape.gradient(expected, source), atol=1e-5)
+
+
+@given(
+    st.lists(st.lists(st.integers(1, 9), min_size=2, max_size=8), min_size=1, max_size=4),
+    st.sampled_from(["keep", "remove"]),
+    st.integers(0, 99),
+)
+def test_a_pools_rivals_are_its_distinct_members_that_ranking_would_keep(events_of, histories, seen_items, seed):
+    events, rng = events_of(histories, 9), np.random.default_rng(seed)
+    targets = rng.permutation(np.flatnonzero(events.positions))[:6]
+    loss = make_loss(make_config("sasrec", pool_size=5, seen_items=seen_items), events)
+    drawn = loss.negatives(to_batch(events, predicting(events, targets, 3)), rng)
+    counted = np.tile(drawn["pool_bias"] > -1e6, (len(targets), 1))
+    counted[tuple(drawn["excluded"].T)] = False
+    for target, row in zip(targets, counted, strict=True):
+        first = target if seen_items == "keep" else target - events.positions[target]
+        assert drawn["pool"][row].tolist() == sorted(set(drawn["pool"]) - set(events.items[first : target + 1]))
 
 
 def test_the_sampled_softmax_estimates_the_whole_one(setting):

@@ -88,9 +88,12 @@ class Interactions:
 
     def derived(self, make: Callable[..., T], *arguments: Hashable) -> T:
         """`make(self, *arguments)`, computed once, so that the trials of a search share their graphs."""
-        key = make, arguments
+        return self.kept((make, arguments), lambda: make(self, *arguments))
+
+    def kept(self, key: Hashable, make: Callable[[], T]) -> T:
+        """`derived`, for what depends on more than hashable arguments. The `key` must stand for all of it."""
         if key not in self._derived:
-            self._derived[key] = make(self, *arguments)
+            self._derived[key] = make()
         return self._derived[key]
 
     def select(self, keep: NDArray) -> "Interactions":

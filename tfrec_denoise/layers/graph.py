@@ -1,8 +1,10 @@
 """Message passing over sparse adjacency."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 from scipy.sparse import csr_array
@@ -84,10 +86,17 @@ def with_mean(table: tf.Tensor, slices: int) -> tuple[tf.Tensor, tf.Tensor]:
     return both(tf.convert_to_tensor(table))
 
 
-def in_chunks(layer: Callable[..., tf.Tensor], x: tf.Tensor, training: bool) -> tf.Tensor:
-    """A layer from [slices, n, width] to [n, width]. Outside training n is every node, so it goes by parts."""
-    if training:
-        return layer(x, training=True)
-    return tf.concat(
-        [layer(x[:, start : start + _ROWS_PER_CHUNK]) for start in range(0, x.shape[1], _ROWS_PER_CHUNK)], 0
-    )
+class SliceFusion(keras.Layer):
+    """A layer from [slices, n, width] to [n, width]."""
+
+    def fuse(self, x: tf.Tensor, training: bool) -> tf.Tensor:
+        """Outside training n is every node, so it goes by parts."""
+        if training or x.shape[1] <= _ROWS_PER_CHUNK:
+            return self(x, training=training)
+        starts = range(0, x.shape[1], _ROWS_PER_CHUNK)
+        traced = self._traced.get_concrete_function(tf.TensorSpec([x.shape[0], None, x.shape[2]]))
+        return tf.concat([traced(x[:, start : start + _ROWS_PER_CHUNK]) for start in starts], 0)
+
+    @cached_property
+    def _traced(self) -> tf.types.experimental.PolymorphicFunction:
+        return tf.function(self.call, autograph=False)

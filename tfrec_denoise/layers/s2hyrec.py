@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfrec_denoise.layers.attention import Attention, padding_bias
+from tfrec_denoise.layers.graph import SliceFusion
 from tfrec_denoise.layers.linear import Linear
 from tfrec_denoise.layers.normalization import LayerNorm
 from tfrec_denoise.layers.randomness import dropout
@@ -53,8 +54,8 @@ class Hypergraph(keras.Layer):
         return tf.matmul(self.w, z, transpose_b=True)
 
 
-class SliceAttention(keras.Layer):
-    """Eq. 8-10: self-attention across time slices, then their mean. [slices, n, width] -> [n, width].
+class SliceAttention(SliceFusion):
+    """Eq. 8-10: self-attention across time slices, then their mean.
 
     With a handful of slices, broadcasting is far faster than a product of tiny matrices per row and head.
     """
@@ -84,7 +85,7 @@ class SliceAttention(keras.Layer):
         return tf.reduce_sum(tf.reshape(weights, [slices, -1, width]) * self.to_value(x), 0)
 
 
-class SliceSum(keras.Layer):
+class SliceSum(SliceFusion):
     """The ablation "w/o att": the sum of the normalised slices."""
 
     def build(self, x_shape: tuple[int, ...]) -> None:
@@ -94,7 +95,7 @@ class SliceSum(keras.Layer):
         return tf.reduce_sum(self.norm(x, training=training), 0)
 
 
-class SliceGRU(keras.Layer):
+class SliceGRU(SliceFusion):
     """The ablation "w/o gru-att": a GRU's state after the last slice."""
 
     def __init__(self, width: int, **kwargs: Any) -> None:

@@ -58,6 +58,11 @@ def cells(columns: tf.Tensor) -> tf.Tensor:
     return tf.stack([rows, columns], 2)
 
 
+def add_at(matrix: tf.Tensor, cells: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    """Several times as fast as `tensor_scatter_nd_add`, which treats each number as a slice."""
+    return tf.raw_ops.SparseTensorDenseAdd(a_indices=cells, a_values=values, a_shape=tf.shape(matrix), b=matrix)
+
+
 def largest(scores: tf.Tensor, k: tf.Tensor | int) -> tuple[tf.Tensor, tf.Tensor]:
     """`tf.math.top_k`, several times as fast on long rows: only the k blocks with the largest maxima can matter."""
     rows, columns = tf.shape(scores)[0], tf.shape(scores)[1]

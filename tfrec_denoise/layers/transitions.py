@@ -8,7 +8,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from tfrec_denoise.data.interactions import PADDING
-from tfrec_denoise.layers.sequences import lengths_of, most_recent
+from tfrec_denoise.layers.sequences import add_at, lengths_of, most_recent
 from tfrec_denoise.layers.tables import resizable
 
 DECAYS = np.array([0.0, 0.5, 0.85], np.float32)  # for the last item alone, the last few, and a longer stretch
@@ -57,6 +57,4 @@ class TransitionScores(keras.Layer):
     def call(self, dense: tf.Tensor, history: tf.Tensor, trust: tf.Tensor) -> tf.Tensor:
         recency, source, cells, strengths = self.links(history, trust)
         values = tf.reduce_sum(strengths * tf.gather(tf.matmul(recency, self.mix), source), 1)
-        dense = tf.nn.bias_add(dense, self.popularity_weight * self.log_counts)
-        # Several times as fast as `tensor_scatter_nd_add`, which treats each number as a slice.
-        return tf.raw_ops.SparseTensorDenseAdd(a_indices=cells, a_values=values, a_shape=tf.shape(dense), b=dense)
+        return add_at(tf.nn.bias_add(dense, self.popularity_weight * self.log_counts), cells, values)

@@ -33,16 +33,8 @@ class Forward(NamedTuple):
 
 
 class Gated(NamedTuple):
-    """The part of a `Reading` that no training step changes."""
+    """What a model makes of a batch of histories before its network reads them. No training step changes it."""
 
-    history: tf.Tensor
-    trust: tf.Tensor
-
-
-class Reading(NamedTuple):
-    """What a model makes of a batch of histories."""
-
-    query: tf.Tensor  # [batch, width]
     history: tf.Tensor  # [batch, length]: the most recent items at least, with the gaps closed
     trust: tf.Tensor  # [batch, length]: the chance that each of them is genuine
 
@@ -86,20 +78,18 @@ class Recommender(keras.Model):
 
         An empty history is scored by popularity. A caller that has the `gate`'s result already can pass it.
         """
-        reading = self.read(history, user, gated)
-        scores = tf.matmul(reading.query, self.item_matrix(), transpose_b=True)
-        scores = self.with_sparse_terms(scores, history, reading)
-        empty = reading.history[:, :1] == PADDING
+        gated = gated or self.gate(history, user)
+        scores = self.with_sparse_terms(self.dense_scores(gated, user), history, gated)
+        empty = gated.history[:, :1] == PADDING
         return tf.cond(tf.reduce_any(empty), lambda: tf.where(empty, self.item_counts, scores), lambda: scores)
 
-    def with_sparse_terms(self, scores: tf.Tensor, history: tf.Tensor, reading: Reading) -> tf.Tensor:
-        if self.transitions is not None:
-            scores = self.transitions(scores, reading.history, reading.trust)
-        return scores if self.repeats is None else self.repeats(scores, history)
+    def dense_scores(self, gated: Gated, user: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(self.gated_query(gated, user), self.item_matrix(), transpose_b=True)
 
-    def read(self, history: tf.Tensor, user: tf.Tensor, gated: Gated | None = None) -> Reading:
-        gated = gated or self.gate(history, user)
-        return Reading(self.gated_query(gated, user), *gated)
+    def with_sparse_terms(self, scores: tf.Tensor, history: tf.Tensor, gated: Gated) -> tf.Tensor:
+        if self.transitions is not None:
+            scores = self.transitions(scores, gated.history, gated.trust)
+        return scores if self.repeats is None else self.repeats(scores, history)
 
     def gate(self, history: tf.Tensor, user: tf.Tensor) -> Gated:
         return Gated(compact(history, history != PADDING), tf.ones_like(history, tf.float32))
@@ -127,12 +117,11 @@ class Recommender(keras.Model):
 
     def count_transitions(self) -> None:
         """Fill the sparse term from the observed events."""
-        self.set_transitions(self.events)
-
-    def set_transitions(self, events: Interactions, weights: NDArray | None = None) -> None:
         if self.transitions is not None:
-            links = events.derived(strongest_links) if weights is None else strongest_links(events, weights)
-            self.transitions.set_links(*links, item_counts=events.item_counts)
+            self.transitions.set_links(*self.links(), item_counts=self.item_counts.numpy())
+
+    def links(self) -> tuple[NDArray, NDArray, NDArray]:
+        return self.events.derived(strongest_links)
 
     def examples(self, rng: Generator) -> Examples:
         """One epoch's examples."""

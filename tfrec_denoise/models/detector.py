@@ -42,6 +42,11 @@ class NoiseDetector(keras.Layer):
     def observe(self, events: Interactions) -> None:
         self.evidence.set_tables(**vars(events.derived(gather_evidence)))
 
+    def fingerprint(self) -> bytes:
+        """The same for two detectors that judge one log alike."""
+        learnt = *self.classifier.weights, self.odds_scale, self.uses_labels
+        return b"".join(weight.numpy().tobytes() for weight in learnt)
+
     def logits(self, items: tf.Tensor, position: tf.Tensor, user: tf.Tensor, causal: Any = False) -> tf.Tensor:
         """[events, kinds + 1]."""
         return self.classifier(self._edges(items, position, user), tf.convert_to_tensor(causal))

@@ -49,10 +49,10 @@ class GraphConfig(ModelConfig):
     }
 
     def rules(self, split: Split) -> dict[str, Any]:
-        # An epoch has one example a user, so few users need small batches to make enough steps.
         events = split.events
         large = self.slices * (events.num_users + events.num_items) > _MOST_ROWS_A_STEP
         return super().rules(split) | {
+            # An epoch has one example a user, so few users need small batches to make enough steps.
             "batch_size": int(np.clip(events.num_users // 8, 32, self.batch_size)),
             "fan_out": _FAN_OUT if large and self.can_sample else 0,
         }

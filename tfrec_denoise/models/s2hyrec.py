@@ -10,7 +10,7 @@ from tfrec_denoise.config import Share
 from tfrec_denoise.data.batches import Batch
 from tfrec_denoise.data.graph import SlicedGraph
 from tfrec_denoise.layers import s2hyrec as layers
-from tfrec_denoise.layers.graph import in_chunks, propagate, with_mean
+from tfrec_denoise.layers.graph import SliceFusion, propagate, with_mean
 from tfrec_denoise.layers.randomness import uniform
 from tfrec_denoise.layers.s2hyrec import sigma
 from tfrec_denoise.models.graph import GraphConfig, GraphModel, Views
@@ -59,7 +59,7 @@ class S2HyRecConfig(AttentiveGraphConfig):
         return self
 
 
-def _slice_fusion(config: S2HyRecConfig) -> keras.Layer:
+def _slice_fusion(config: S2HyRecConfig) -> SliceFusion:
     if config.slice_fusion == "attention":
         return layers.SliceAttention(config.slice_heads)
     return layers.SliceSum() if config.slice_fusion == "sum" else layers.SliceGRU(config.width)
@@ -97,7 +97,7 @@ class S2HyRec(GraphModel):
         sampled = training and self.config.fan_out
         table, overall = (table, None) if sampled else with_mean(table, self.config.slices)  # the mean is Eq. 2's E
         sliced = self.by_side(propagate(table, field["hops"], sigma), field, self.config.slices)  # Eq. 6-8
-        temporal = [in_chunks(fusion, x, training) for fusion, x in zip(self.slice_fusions, sliced, strict=True)]
+        temporal = [fusion.fuse(x, training) for fusion, x in zip(self.slice_fusions, sliced, strict=True)]
         if self.config.global_view == "none":
             return Views(temporal[0]), Views(temporal[1])
         if self.config.global_view == "graph":

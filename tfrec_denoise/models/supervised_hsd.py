@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tfrec_denoise.data.batches import Batch, Examples
 from tfrec_denoise.data.diffusion import item_vectors
 from tfrec_denoise.data.interactions import PADDING, Interactions
+from tfrec_denoise.data.pairs import strongest_links
 from tfrec_denoise.layers.detector import DISTANCES
 from tfrec_denoise.layers.sequences import compact, lengths_of, most_recent
 from tfrec_denoise.models.backbones.base import Backbone
@@ -63,16 +64,23 @@ class SupervisedHSD(SequenceModel):
     def observe(self, events: Interactions) -> None:
         super().observe(events)
         self.detector.observe(events)
-        noise, noise_by_the_past = self.detector.chances_of_log(events, causal=(False, True))
-        self.observed, self.trust, keep = events, 1 - noise, noise_by_the_past <= _TRAINING_THRESHOLD
-        self.events, self.target_trust = events.select(keep), self.trust[keep]
+        self.observed = events
+        key = "gated", self.detector.fingerprint()
+        self.events, self.trust, self.target_trust = events.kept(key, self._gate_log)
 
     def linked_vectors(self) -> NDArray:
-        return item_vectors(self.observed, self.config.width, self.trust)
+        width = self.config.width
+        return self.events.kept(("vectors", width), lambda: item_vectors(self.observed, width, self.trust))
 
-    def count_transitions(self) -> None:
-        self.set_transitions(self.observed, self.trust)
+    def links(self) -> tuple[NDArray, NDArray, NDArray]:
+        return self.events.kept("links", lambda: strongest_links(self.observed, self.trust))
 
     def batch(self, examples: Examples, rng: Generator) -> Batch:
         batch = super().batch(examples, rng)
         return batch | {"weight": (batch["weight"] * self.target_trust[batch["event"]]).astype(np.float32)}
+
+    def _gate_log(self) -> tuple[Interactions, NDArray, NDArray]:
+        """The events to train on, the trust in each observed event, and the trust in each of those."""
+        noise, noise_by_the_past = self.detector.chances_of_log(self.observed, causal=(False, True))
+        keep = noise_by_the_past <= _TRAINING_THRESHOLD
+        return self.observed.select(keep), 1 - noise, 1 - noise[keep]

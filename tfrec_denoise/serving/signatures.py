@@ -77,7 +77,7 @@ class Signatures:
     def query(self, history: tf.Tensor) -> tf.Tensor:
         """Not exported: the query vector alone, for another index."""
         unknown = tf.fill(tf.shape(history)[:1], UNKNOWN_USER)
-        return self.model.read(self._numbers(history), unknown).query
+        return self.model.gated_query(self.model.gate(self._numbers(history), unknown), unknown)
 
     def _numbers(self, ids: tf.Tensor) -> tf.Tensor:
         """Item numbers, with one more column of padding, since a request's lists may all be empty."""

@@ -66,10 +66,10 @@ def _shortlists(model: Recommender, transitions: TransitionScores, cases: Cases)
 
     @tf.function(input_signature=HISTORY_AND_USER, autograph=False)
     def shortlist(history: tf.Tensor, user: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        reading = model.read(history, user)
-        dense = tf.matmul(reading.query, model.item_matrix(), transpose_b=True)
+        gated = model.gate(history, user)
+        dense = model.dense_scores(gated, user)
         seen = history if model.config.served_seen_items == "remove" else history[:, :0]
-        best, items = largest(without(model.with_sparse_terms(dense, history, reading), seen), size)
+        best, items = largest(without(model.with_sparse_terms(dense, history, gated), seen), size)
         items = tf.where(best > -np.inf, items, PADDING)
         places = tf.scatter_nd(cells(items), tf.zeros_like(items) + tf.range(1, size + 1), tf.shape(dense))
 
@@ -78,7 +78,7 @@ def _shortlists(model: Recommender, transitions: TransitionScores, cases: Cases)
             index = tf.stack([reached[:, 0], tf.gather_nd(places, reached)], 1)
             return tf.scatter_nd(index, values, [tf.shape(user)[0], size + 1, values.shape[1]])[:, 1:]
 
-        recency, source, linked, strengths = transitions.links(reading.history, reading.trust)
+        recency, source, linked, strengths = transitions.links(gated.history, gated.trust)
         listed = tf.where(tf.gather_nd(places, linked) > 0)[:, 0]
         source, linked, strengths = (tf.gather(x, listed) for x in (source, linked, strengths))
         features = [

@@ -8,12 +8,14 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from tfrec_denoise.data.batches import Batch
-from tfrec_denoise.data.interactions import Interactions
+from tfrec_denoise.data.interactions import Interactions, ranges
 from tfrec_denoise.data.negatives import seen_among, unseen_from_pool
 from tfrec_denoise.layers.precision import matmul
-from tfrec_denoise.layers.sequences import MASKED
+from tfrec_denoise.layers.sequences import MASKED, add_at
 from tfrec_denoise.models.base import Forward
 from tfrec_denoise.models.config import ModelConfig
+
+_POOL_MULTIPLE = 32
 
 
 class RankingLoss:
@@ -30,15 +32,16 @@ class RankingLoss:
         raise NotImplementedError
 
 
-def _log_partition(queries: tf.Tensor, pool: tf.Tensor, excluded: tf.Tensor) -> tf.Tensor:
-    """logsumexp over each row of `queries · poolᵀ` without the `excluded` cells.
+def _log_partition(queries: tf.Tensor, pool: tf.Tensor, bias: tf.Tensor, excluded: tf.Tensor) -> tf.Tensor:
+    """logsumexp over each row of `queries · poolᵀ + bias` without the `excluded` cells.
 
     The gradient is written out so that it makes no pass over the logits but the two matrix products.
     """
 
     @tf.custom_gradient
     def log_partition(queries: tf.Tensor, pool: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-        logits = tf.where(excluded, MASKED, matmul(queries, pool, transpose_b=True))
+        logits = tf.nn.bias_add(matmul(queries, pool, transpose_b=True), bias)
+        logits = add_at(logits, excluded, tf.fill(tf.shape(excluded)[:1], MASKED))
         largest = tf.reduce_max(logits, 1)
         with tf.control_dependencies([largest]):  # the softmax may then reuse the logits' memory
             chances = tf.nn.softmax(logits)
@@ -71,31 +74,29 @@ class Softmax(RankingLoss):
         else:
             pool = 1 + np.unique(np.searchsorted(self.cumulative[:-1], rng.random(self.pool_size)))
         bias = np.zeros(len(pool)) if self.whole else -self.log_chance[pool - 1]
+        # The kernels compile anew for each size of pool, so members that count for nothing round it up.
+        spare = (0, 0 if self.whole else -len(pool) % _POOL_MULTIPLE)
         return {
-            "pool": pool.astype(np.int32),
-            "pool_bias": bias.astype(np.float32),
-            "excluded": self._excluded(batch, pool),
+            "pool": np.pad(pool, spare, "edge").astype(np.int32),
+            "pool_bias": np.pad(bias, spare, constant_values=MASKED).astype(np.float32),
+            "excluded": np.stack(self._excluded(batch, pool), 1, dtype=np.int32),
         }
 
-    def _excluded(self, batch: Batch, pool: NDArray) -> NDArray:
-        """[targets, pool]: who is no rival. That is the target, and the items that ranking would remove."""
+    def _excluded(self, batch: Batch, pool: NDArray) -> tuple[NDArray, NDArray]:
+        """The (target, member) cells of those who are no rivals: the target, and the items that ranking removes."""
+        events, targets = self.events, batch["event"]
         if self.config.seen_items == "keep" or not self.config.mask_seen:
-            return batch["target"][:, None] == pool.astype(np.int32)
-        events = self.events
-        users, row_of_target = np.unique(events.users[batch["event"]], return_inverse=True)
-        row, column, event = seen_among(events, users, pool)
-        dtype = np.min_scalar_type(events.lengths[users].max())  # the narrower, the faster
-        first_seen = np.full((len(users), len(pool)), np.iinfo(dtype).max, dtype)
-        np.minimum.at(first_seen, (row, column), events.positions[event].astype(dtype))
-        return first_seen[row_of_target] <= events.positions[batch["event"], None].astype(dtype)
+            rows = np.flatnonzero(np.isin(batch["target"], pool))
+            return rows, np.searchsorted(pool, batch["target"][rows])
+        row, column, event = seen_among(events, np.unique(events.users[targets]), pool)
+        first = np.sort(np.unique(row * len(pool) + column, return_index=True)[1])
+        starts = np.searchsorted(event[first], targets - events.positions[targets])
+        counts = np.searchsorted(event[first], targets, side="right") - starts
+        return np.repeat(np.arange(len(targets)), counts), column[first][ranges(starts, counts)]
 
     def __call__(self, forward: Forward, batch: Batch) -> tf.Tensor:
-        queries, pool = forward.queries, forward.pool
-        own = tf.reduce_sum(queries * forward.positives, 1)
-        if not self.whole:  # the bias rides in the product, as one more dimension
-            queries = tf.pad(queries, [[0, 0], [0, 1]], constant_values=1)
-            pool = tf.concat([pool, batch["pool_bias"][:, None]], 1)
-        rivals = _log_partition(queries, pool, batch["excluded"])
+        own = tf.reduce_sum(forward.queries * forward.positives, 1)
+        rivals = _log_partition(forward.queries, forward.pool, batch["pool_bias"], batch["excluded"])
         return tf.reduce_sum(forward.weights * tf.nn.softplus(rivals - own))
 
 

@@ -2,22 +2,21 @@
 
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 from numpy.random import Generator
 
 from tfrec_denoise.data.batches import Batch
 from tfrec_denoise.data.interactions import PADDING, padded
-from tfrec_denoise.layers.graph import in_chunks, propagate
+from tfrec_denoise.layers.graph import SliceFusion, propagate
 from tfrec_denoise.layers.linear import Linear
 from tfrec_denoise.layers.s2hyrec import PooledSequence, SliceAttention, SliceGRU, sigma
 from tfrec_denoise.models.graph import GraphModel, Views
 from tfrec_denoise.models.s2hyrec import AttentiveGraphConfig
 
 
-class IntervalFusion(keras.Layer):
-    """A GRU over the slices, then attention over its states. [slices, n, width] -> [n, width]."""
+class IntervalFusion(SliceFusion):
+    """A GRU over the slices, then attention over its states."""
 
     def __init__(self, width: int, heads: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -43,7 +42,7 @@ class SelfGNN(GraphModel):
 
     def views(self, table: tf.Tensor, field: Batch, training: bool) -> tuple[Views, Views]:
         sliced = self.by_side(propagate(table, field["hops"], sigma, residual=True), field, self.config.slices)
-        users, items = (Views(in_chunks(f, x, training), parts=(x,)) for f, x in zip(self.fusions, sliced, strict=True))
+        users, items = (Views(f.fuse(x, training), parts=(x,)) for f, x in zip(self.fusions, sliced, strict=True))
         return users, items
 
     def complete(self, batch: Batch, rng: Generator) -> Batch:
