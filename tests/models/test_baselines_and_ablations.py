@@ -80,6 +80,7 @@ def test_lightgcn_is_the_mean_of_the_powers_of_the_normalised_adjacency(events_o
         ("hsd", {"without": "long-term"}, ("user_vectors",)),
         ("hsd", {"without": "short-term"}, ()),
         ("hsd", {"without": "sequence-level"}, ("autoencoder", "context_discriminator")),
+        ("hsd", {"without": "signals"}, ("user_vectors", "intent", "autoencoder", "context_discriminator")),
     ],
 )
 def test_an_ablation_trains_and_scores_without_its_part(model, switch, gone, log, small):

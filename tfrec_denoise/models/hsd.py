@@ -38,7 +38,8 @@ class HSDConfig(BackboneConfig):
     gates: Literal["supervised", "paper"] = "supervised"
 
     # The rest belongs to the paper's gates.
-    without: Literal["long-term", "short-term", "sequence-level"] | None = None  # the paper's ablations
+    # The paper's three ablations, and "signals": a control with none of them, whose gates are fair coins.
+    without: Literal["long-term", "short-term", "sequence-level", "signals"] | None = None
     temperature: PositiveFloat = 0.5  # τ, before annealing
     curriculum_share: Share = 0.2  # M
     curriculum_epochs: PositiveInt = 10  # T
@@ -50,6 +51,9 @@ class HSDConfig(BackboneConfig):
     @property
     def title(self) -> str:
         return f"{self.model}+{self.backbone}"
+
+    def has(self, signal: str) -> bool:
+        return self.without not in (signal, "signals")
 
 
 class HSD(SequenceModel):
@@ -72,8 +76,8 @@ class HSD(SequenceModel):
 
     def signals(self, history: tf.Tensor, user: tf.Tensor) -> dict[str, tf.Tensor]:
         items, lengths, user = self.embed(most_recent(history, lengths_of(history), self.config.max_length), user)
-        scores = {"against intent": self.intent_discriminator(items, user)}
-        if self.config.without != "sequence-level":
+        scores = {"against intent": self.intent_discriminator(items, user)} if self.config.has("intent") else {}
+        if self.config.has("sequence-level"):
             scores["against context"] = self.context_discriminator(items, self.autoencoder(items, lengths))
         dropped = self._noise(items, lengths, intent=user)[0] * mask_of(items, lengths)
         return {name: tf.nn.softmax(both)[..., 1] for name, both in scores.items()} | {"dropped": dropped}
@@ -89,15 +93,15 @@ class HSD(SequenceModel):
     def forward(self, batch: Batch) -> Forward:
         items, lengths, user = self.embed(batch["history"], batch["user"], training=True)
         # Eq. 2: the short-term intent is the next item, which only training knows.
-        intent = user if self.config.without == "short-term" else self.vectors_of(batch["target"])
+        intent = self.vectors_of(batch["target"]) if self.config.has("short-term") else user
         noise, reconstruction = self._noise(items, lengths, intent, batch["temperature"])
         queries = self.backbone(*drop_noise(items, lengths, noise), user, training=True)  # Eq. 11
 
-        hard_share = 0.0 if self.config.without == "sequence-level" else self.config.curriculum_share - batch["mu"]
+        hard_share = self.config.curriculum_share - batch["mu"] if self.config.has("sequence-level") else 0.0
         easy = easiest(reconstruction[None], tf.ones_like(reconstruction)[None], hard_share)[0]
         weights = easy / tf.reduce_sum(easy)
         penalty = tf.reduce_sum(weights * reconstruction)  # Eq. 15
-        if self.config.without != "long-term":
+        if self.config.has("long-term"):
             negative = self.vectors_of(batch["long_term_negative"])
             penalty += tf.reduce_mean(long_term_loss(user, items, negative, lengths, batch["mu"]))
         return self.against_targets(queries, batch)._replace(weights=weights, penalty=penalty)
@@ -116,12 +120,15 @@ class HSD(SequenceModel):
         self, items: tf.Tensor, lengths: tf.Tensor, intent: tf.Tensor, temperature: tf.Tensor | None = None
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Eq. 10's r [batch, length], and Eq. 7's loss [batch]. A temperature means training."""
-        training = temperature is not None
-        if self.config.without == "long-term" and not training:
+        training, no_loss = temperature is not None, tf.zeros_like(lengths, tf.float32)
+        if not self.config.has("intent"):
+            coins = tf.zeros([tf.shape(items)[0], tf.shape(items)[1], 2])
+            return gumbel_gate(coins, temperature) * gumbel_gate(coins, temperature), no_loss
+        if not self.config.has("long-term") and not training:
             intent = last(items, lengths)  # with no user vector learnt, the latest item is the best guess
         a = gumbel_gate(self.intent_discriminator(items, intent, training=training), temperature)
-        if self.config.without == "sequence-level":
-            return a, tf.zeros_like(lengths, tf.float32)
+        if not self.config.has("sequence-level"):
+            return a, no_loss
         decoded = self.autoencoder(items, lengths, training=training)
         b = gumbel_gate(self.context_discriminator(items, decoded, training=training), temperature)
         return a * b, reconstruction_loss(items, decoded, lengths)
