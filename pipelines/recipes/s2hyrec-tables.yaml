@@ -14,7 +14,8 @@ variants:
      examples: every}
   SASRec: {<<: *backbone, model: sasrec}
   SASRec, softmax: {<<: *backbone, model: sasrec, loss: softmax, pool_size: 1024}
-  BERT4Rec: {<<: *backbone, model: bert4rec, loss: softmax, pool_size: 1024}
+  # BERT4Rec lingers at the level of popularity for longer than its patience.
+  BERT4Rec: {<<: *backbone, model: bert4rec, loss: softmax, pool_size: 1024, min_epochs: 40}
 against:
   SelfGNN: S²HyRec
   LightGCN: S²HyRec
