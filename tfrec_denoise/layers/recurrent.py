@@ -29,7 +29,7 @@ class LSTM(keras.Layer):
         self.cell.build((None, width))
 
     def call(self, x: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
-        cell, closing = self.cell, np.repeat(np.float32([[MASKED, 0, 0, 0]]), self.width, 1)
+        cell, closing = self.cell, np.repeat(np.array([[MASKED, 0, 0, 0]], np.float32), self.width, 1)
         kernel = tf.transpose(tf.concat([cell.kernel, cell.bias[None], closing, cell.recurrent_kernel], 0))
         inputs = tf.concat([x, tf.stack([tf.ones_like(real), 1 - real], 1)], 1)
 
