@@ -115,7 +115,7 @@ def fit(
         on_epoch = epoch_writer(tensorboard) if tensorboard and chief else None
         test = Cases.of(split, TEST, config)
         baselines = measure_baselines(config, split, test)
-        fitting = Fitting(config, split.afresh(), strategy, checkpoint, progress and chief, on_epoch)
+        fitting = Fitting(config, split, strategy, checkpoint, progress and chief, on_epoch)
         weights = fitting.run()
         metrics = measure(fitting, weights, log, test) | {"baselines": baselines}
         record = storage.Record(config.model_dump(mode="json"), log, split, weights, fitting.state.history, metrics)

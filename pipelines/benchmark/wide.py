@@ -10,13 +10,8 @@ from pipelines.benchmark.bench import Bench, Figures, shown, timed
 from pipelines.benchmark.shapes import SHAPES
 from tfrec_denoise.registry import BACKBONES, MODELS
 
-_ONE_EPOCH = (
-    "epochs=1",
-    "max_monitored=2000",
-    "max_evaluated=10000",
-    "refit_for_test=false",
-    "refit_for_serving=false",
-)
+# The refits train no epoch, but derive and keep all that they would, which is what takes their memory.
+_ONE_EPOCH = "epochs=1", "max_monitored=2000", "max_evaluated=10000", "refit_share=0"
 _VARIANTS = {"s2hyrec, 12 slices": ("model=s2hyrec", "slices=12")}
 
 

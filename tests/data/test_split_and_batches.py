@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tfrec_denoise import InputError, load_log
+from tfrec_denoise.data import diffusion
 from tfrec_denoise.data.batches import bucketed, sampled_events, to_batch, windows
 from tfrec_denoise.data.chunks import chunks
 from tfrec_denoise.data.demo import simulate
@@ -145,6 +146,15 @@ def test_sampled_neighbours_are_few_and_sum_to_all_of_them_on_average(events_of)
     assert {len(hops.inputs) for hops in draws} == {3}
     heard = sum(np.bincount(hops.inputs, hops.matrices[0].toarray()[0], graph.nodes) for hops in draws)
     assert_allclose(heard / 1000, [0, 0, 1, 1, 1, 1, 1, 1, 1], atol=0.15)
+
+
+def test_item_vectors_are_the_same_by_blocks(events_of, monkeypatch):
+    events = events_of(np.random.default_rng(0).integers(1, 41, (60, 12)).tolist())
+    whole = item_vectors(events, 4)
+    monkeypatch.setattr(diffusion, "_ITEMS_IN_CACHE", 9)
+    monkeypatch.setattr(diffusion, "_LEAST_LINKS_PER_ROW", 1)
+    by_blocks = item_vectors(events, 4)
+    assert_allclose(by_blocks @ by_blocks.T, whole @ whole.T, atol=1e-3)
 
 
 def test_item_vectors_tell_groups_apart_and_ignore_untrusted_events(events_of):

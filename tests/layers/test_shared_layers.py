@@ -9,7 +9,7 @@ from scipy.special import erf
 from tfrec_denoise.layers.attention import causal_bias
 from tfrec_denoise.layers.normalization import LayerNorm
 from tfrec_denoise.layers.randomness import dropout, seeded
-from tfrec_denoise.layers.sequences import compact, largest, lengths_of, most_recent
+from tfrec_denoise.layers.sequences import add_at, compact, largest, lengths_of, most_recent
 from tfrec_denoise.layers.transformer import TransformerBlock
 from tfrec_denoise.layers.user_vectors import UserVectors
 
@@ -62,6 +62,13 @@ def test_the_largest_by_blocks_are_those_of_a_stable_sort(columns, seed, share):
     best, places = largest(scores, k)
     assert_array_equal(places, np.argsort(-scores, kind="stable")[:, :k])
     assert_array_equal(best, -np.sort(-scores)[:, :k])
+
+
+@pytest.mark.parametrize("gpus", [[], ["a GPU"]])
+def test_values_are_added_at_their_cells_by_either_kernel(gpus, monkeypatch):
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: gpus)
+    added = add_at(tf.ones([2, 3]), tf.constant([[1, 2], [0, 0], [1, 2]]), tf.constant([1.0, 2, 4]))
+    assert_array_equal(added, [[3, 1, 1], [1, 1, 6]])
 
 
 def test_an_unknown_user_gets_the_vector_that_known_users_imply(normal):

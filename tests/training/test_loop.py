@@ -81,14 +81,14 @@ def test_resuming_in_the_search_and_in_a_refit_gives_the_unbroken_weights(unbrok
     assert [r["loss"] for r in last.state.history] == [r["loss"] for r in fitting.state.history]
 
 
-def test_one_trace_serves_every_batch_and_its_heavy_operations_run_on_a_gpu(unbroken):
+def test_one_trace_serves_every_batch_and_its_heavy_operations_run_on_a_gpu(unbroken, monkeypatch):
     trainer = unbroken[0].trainer
     (step,) = trainer._step._list_all_concrete_functions()
-    graph = step.graph.as_graph_def()
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: ["a GPU"])
+    specs, _ = step.structured_input_signature
+    graph = tf.function(trainer._distributed_step, autograph=False).get_concrete_function(*specs).graph.as_graph_def()
     operations = {node.op for nodes in [graph.node, *(f.node_def for f in graph.library.function)] for node in nodes}
-    heavy = {
-        op for op in operations if re.search("MatMul|Softmax|Segment|Gather|Scatter|Adam|CSR|SparseMatrix|TopK", op)
-    }
+    heavy = {op for op in operations if re.search("MatMul|Softmax|Segment|Gather|Scatter|Adam|Sparse|TopK", op)}
     assert {"MatMul", "ResourceApplyAdam"} <= heavy
     if not tf.test.is_built_with_cuda():
         pytest.skip("This build of TensorFlow has no GPU kernels.")

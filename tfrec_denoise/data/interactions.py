@@ -96,6 +96,10 @@ class Interactions:
             self._derived[key] = make()
         return self._derived[key]
 
+    def forget(self) -> None:
+        """Free all that is `kept`."""
+        self._derived.clear()
+
     def select(self, keep: NDArray) -> "Interactions":
         """The events where the mask `keep` holds. Users and items keep their numbers."""
         return replace(

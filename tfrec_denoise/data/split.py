@@ -31,9 +31,10 @@ class Split:
             self._prefixes[part] = self.events.select(self.parts <= part)
         return self._prefixes[part]
 
-    def afresh(self) -> "Split":
-        """The same split, without the counts and graphs that have been derived from this one and live with it."""
-        return Split(self.events, self.parts)
+    def forget(self) -> None:
+        """Free the counts and graphs that have been derived from its parts."""
+        while self._prefixes:
+            self._prefixes.popitem()[1].forget()
 
     def targets(self, part: int) -> NDArray:
         """The events of a part that can be predicted, since their user has an earlier one."""

@@ -59,7 +59,9 @@ def cells(columns: tf.Tensor) -> tf.Tensor:
 
 
 def add_at(matrix: tf.Tensor, cells: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-    """Several times as fast as `tensor_scatter_nd_add`, which treats each number as a slice."""
+    """`tensor_scatter_nd_add`, which treats each number as a slice. A CPU has a kernel several times as fast."""
+    if tf.config.get_visible_devices("GPU"):
+        return tf.tensor_scatter_nd_add(matrix, cells, values)
     return tf.raw_ops.SparseTensorDenseAdd(a_indices=cells, a_values=values, a_shape=tf.shape(matrix), b=matrix)
 
 

@@ -76,7 +76,7 @@ class HSD(SequenceModel):
 
     def signals(self, history: tf.Tensor, user: tf.Tensor) -> dict[str, tf.Tensor]:
         items, lengths, user = self.embed(most_recent(history, lengths_of(history), self.config.max_length), user)
-        scores = {"against intent": self.intent_discriminator(items, user)} if self.config.has("intent") else {}
+        scores = {} if self.config.without == "signals" else {"against intent": self.intent_discriminator(items, user)}
         if self.config.has("sequence-level"):
             scores["against context"] = self.context_discriminator(items, self.autoencoder(items, lengths))
         dropped = self._noise(items, lengths, intent=user)[0] * mask_of(items, lengths)
@@ -121,7 +121,7 @@ class HSD(SequenceModel):
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Eq. 10's r [batch, length], and Eq. 7's loss [batch]. A temperature means training."""
         training, no_loss = temperature is not None, tf.zeros_like(lengths, tf.float32)
-        if not self.config.has("intent"):
+        if self.config.without == "signals":
             coins = tf.zeros([tf.shape(items)[0], tf.shape(items)[1], 2])
             return gumbel_gate(coins, temperature) * gumbel_gate(coins, temperature), no_loss
         if not self.config.has("long-term") and not training:

@@ -1,5 +1,6 @@
 """HSD with gates that are taught what noise looks like."""
 
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from tfrec_denoise.data.batches import Batch, Examples
 from tfrec_denoise.data.diffusion import item_vectors
-from tfrec_denoise.data.interactions import PADDING, Interactions
+from tfrec_denoise.data.interactions import PADDING, Interactions, T
 from tfrec_denoise.data.pairs import strongest_links
 from tfrec_denoise.layers.detector import DISTANCES
 from tfrec_denoise.layers.sequences import compact, lengths_of, most_recent
@@ -65,19 +66,22 @@ class SupervisedHSD(SequenceModel):
         super().observe(events)
         self.detector.observe(events)
         self.observed = events
-        key = "gated", self.detector.fingerprint()
-        self.events, self.trust, self.target_trust = events.kept(key, self._gate_log)
+        self.events, self.trust, self.target_trust = self._kept("gated", self._gate_log)
 
     def linked_vectors(self) -> NDArray:
         width = self.config.width
-        return self.events.kept(("vectors", width), lambda: item_vectors(self.observed, width, self.trust))
+        return self._kept(("vectors", width), lambda: item_vectors(self.observed, width, self.trust))
 
     def links(self) -> tuple[NDArray, NDArray, NDArray]:
-        return self.events.kept("links", lambda: strongest_links(self.observed, self.trust))
+        return self._kept("links", lambda: strongest_links(self.observed, self.trust))
 
     def batch(self, examples: Examples, rng: Generator) -> Batch:
         batch = super().batch(examples, rng)
         return batch | {"weight": (batch["weight"] * self.target_trust[batch["event"]]).astype(np.float32)}
+
+    def _kept(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What depends on the observed events and on the detector, computed once for the trials of a search."""
+        return self.observed.kept((key, self.detector.fingerprint()), make)
 
     def _gate_log(self) -> tuple[Interactions, NDArray, NDArray]:
         """The events to train on, the trust in each observed event, and the trust in each of those."""

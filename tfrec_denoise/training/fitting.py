@@ -61,9 +61,11 @@ class Fitting:
             self.search()
             self.state.weights[STAGES[TRAIN]] = self.best_weights()
             self.state.weights["average"] = self.state.weights.pop("best", {})
+            self.split.forget()
         for stage, wanted in ((VALID, self.config.refit_for_test), (TEST, self.config.refit_for_serving)):
             if wanted and self.state.stage <= stage:
                 self._refit(stage)
+                self.split.forget()
         return {name: self.state.weights[name] for name in STAGES.values() if name in self.state.weights}
 
     def search(self, epochs: int | None = None) -> None:
@@ -108,7 +110,6 @@ class Fitting:
     def _refit(self, stage: int) -> None:
         state, name = self.state, STAGES[stage]
         state.stage = stage
-        self.split = self.split.afresh()  # frees what was derived from the stage before
         self.trainer.observe(self.split.up_to(stage))
         done = sum(record["stage"] == name for record in state.history)
         epochs = math.ceil(self.config.refit_share * state.best_epoch)

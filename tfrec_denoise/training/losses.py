@@ -90,9 +90,10 @@ class Softmax(RankingLoss):
             return rows, np.searchsorted(pool, batch["target"][rows])
         row, column, event = seen_among(events, np.unique(events.users[targets]), pool)
         first = np.sort(np.unique(row * len(pool) + column, return_index=True)[1])
-        starts = np.searchsorted(event[first], targets - events.positions[targets])
-        counts = np.searchsorted(event[first], targets, side="right") - starts
-        return np.repeat(np.arange(len(targets)), counts), column[first][ranges(starts, counts)]
+        column, event = column[first], event[first]
+        starts = np.searchsorted(event, targets - events.positions[targets])
+        counts = np.searchsorted(event, targets, side="right") - starts
+        return np.repeat(np.arange(len(targets)), counts), column[ranges(starts, counts)]
 
     def __call__(self, forward: Forward, batch: Batch) -> tf.Tensor:
         own = tf.reduce_sum(forward.queries * forward.positives, 1)

@@ -63,7 +63,7 @@ def measure_baselines(config: ModelConfig, split: Split, test: Cases) -> dict[st
     shared = config.model_dump(include={*Protocol.model_fields, "refit_for_test"})
 
     def figures(name: str) -> dict[str, float]:
-        fitting = Fitting(make_config(name, **shared, refit_for_serving=False), split.afresh())
+        fitting = Fitting(make_config(name, **shared, refit_for_serving=False), split)
         fitting.run()
         return summarize(fitting.ranker(test))
 
