@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import ndcg_score
 
 import tfrec_denoise
@@ -39,6 +39,17 @@ def test_the_three_protocols_with_ties_against_the_target(events_of, protocol, r
     model = make_model(make_config("popularity", **protocol), 3, 6)
     model.observe(split.up_to(TRAIN))
     assert Ranker(model)(Cases.of(split, TEST, model.config)).tolist() == ranks
+
+
+@pytest.mark.parametrize("name", ["sasrec", "lightgcn"])
+def test_a_few_candidates_of_many_items_score_as_they_do_among_all(events_of, name):
+    model = make_model(make_config(name, transitions=False, candidates="sampled", sampled_negatives=2), 2, 200)
+    model.observe(events_of([[1, 2, 200, 2], [2, 7, 9]]))
+    model.refresh()
+    history, user, items = tf.constant([[1, 2], [0, 0]]), tf.constant([0, -1]), np.array([[200, 7, 3], [2, 3, 9]])
+    expected = np.take_along_axis(model.scores(history, user).numpy(), items, 1)
+    assert_allclose(model.scores_of(items, history, user, model.gate(history, user)), expected, 1e-4, 1e-7)
+    assert expected[1].tolist() == [3, 0, 1]
 
 
 def test_scores_that_are_no_numbers_are_misses(events_of):

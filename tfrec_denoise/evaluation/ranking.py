@@ -91,16 +91,15 @@ class Ranker:
     def _rank_chunk(
         self, history: tf.Tensor, user: tf.Tensor, target: tf.Tensor, negatives: tf.Tensor, gated: Gated
     ) -> tf.Tensor:
-        protocol, scores = self.model.config, self.model.scores(history, user, gated)
+        protocol = self.model.config
         if protocol.candidates == "sampled":
-            own = tf.gather(scores, target, batch_dims=1)
-            scores = tf.gather(scores, negatives, batch_dims=1)
-            beaten = (scores < own[:, None]) | (negatives == PADDING)
-            rivals = tf.shape(negatives)[1] + 1
+            scores = self.model.scores_of(tf.concat([target[:, None], negatives], 1), history, user, gated)
+            own = scores[:, 0]
+            beaten = (scores[:, 1:] < own[:, None]) | (negatives == PADDING)
         else:
-            scores = without(scores, history if protocol.seen_items == "remove" else history[:, :0])
+            seen = history if protocol.seen_items == "remove" else history[:, :0]
+            scores = without(self.model.scores(history, user, gated), seen)
             own = tf.gather(scores, target, batch_dims=1)
             beaten = scores < own[:, None]
-            rivals = tf.shape(scores)[1]
-        rank = rivals - tf.reduce_sum(tf.cast(beaten, tf.int32), 1)
+        rank = tf.shape(scores)[1] - tf.reduce_sum(tf.cast(beaten, tf.int32), 1)
         return tf.where((own > -np.inf) & (target != PADDING), tf.cast(rank, tf.float32), np.inf)

@@ -20,6 +20,7 @@ from tfrec_denoise.models.detector import NoiseDetector
 
 HISTORY_AND_USER = [tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)]
 _USERS_FOR_ESTIMATE = 4096
+_PRODUCTS_PER_GATHER = 50  # the scores that a matrix product gives in the time that one is looked up
 
 
 class Forward(NamedTuple):
@@ -37,6 +38,11 @@ class Gated(NamedTuple):
 
     history: tf.Tensor  # [batch, length]: the most recent items at least, with the gaps closed
     trust: tf.Tensor  # [batch, length]: the chance that each of them is genuine
+
+
+def _unless_empty(gated: Gated, scores: tf.Tensor, fallback: tf.Tensor) -> tf.Tensor:
+    empty = gated.history[:, :1] == PADDING
+    return tf.cond(tf.reduce_any(empty), lambda: tf.where(empty, fallback, scores), lambda: scores)
 
 
 class Recommender(keras.Model):
@@ -80,8 +86,14 @@ class Recommender(keras.Model):
         """
         gated = gated or self.gate(history, user)
         scores = self.with_sparse_terms(self.dense_scores(gated, user), history, gated)
-        empty = gated.history[:, :1] == PADDING
-        return tf.cond(tf.reduce_any(empty), lambda: tf.where(empty, self.item_counts, scores), lambda: scores)
+        return _unless_empty(gated, scores, self.item_counts.value)
+
+    def scores_of(self, items: tf.Tensor, history: tf.Tensor, user: tf.Tensor, gated: Gated) -> tf.Tensor:
+        """The `scores` of each row's sampled `items` [batch, n], without those of the rest if they are far more."""
+        if self.transitions is not None or self.num_items < _PRODUCTS_PER_GATHER * self.config.sampled_negatives:
+            return tf.gather(self.scores(history, user, gated), items, batch_dims=1)
+        scores = tf.linalg.matvec(tf.gather(self.item_matrix(), items), self.gated_query(gated, user))
+        return _unless_empty(gated, scores, tf.gather(self.item_counts.value, items))
 
     def dense_scores(self, gated: Gated, user: tf.Tensor) -> tf.Tensor:
         return tf.matmul(self.gated_query(gated, user), self.item_matrix(), transpose_b=True)
