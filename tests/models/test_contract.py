@@ -72,13 +72,13 @@ def test_the_export_agrees_with_recommend_and_with_evaluation(trained, histories
         request("recommend", histories[users], **known),
         request("recommend", before_test, **known),
     ]
-    answers, run_in_fresh_process = [], export.run_in_fresh_process
+    answers, answers_of = [], export.answers_of
 
-    def with_ours(checks):  # the export's own check starts a fresh process anyway
-        answers.extend(run_in_fresh_process(checks + [{"model": checks[0]["model"], **each} for each in ours]))
+    def with_ours(process, checks):  # the export's own check starts a fresh process anyway
+        answers.extend(answers_of(process, checks + [{"model": checks[0]["model"], **each} for each in ours]))
         return answers[: len(checks)]
 
-    monkeypatch.setattr(export, "run_in_fresh_process", with_ours)
+    monkeypatch.setattr(export, "answers_of", with_ours)
     run.export(tmp_path / "served")
     anonymous, whole, evaluated = answers[-3:]
 

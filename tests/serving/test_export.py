@@ -93,7 +93,7 @@ def test_operations_that_a_server_cannot_run_are_found():
 
 
 def test_an_export_that_fails_its_check_is_not_published(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(export, "run_in_fresh_process", lambda asked: [{"scores": 0}] * len(asked))
+    monkeypatch.setattr(export, "answers_of", lambda _, asked: [{"scores": 0}] * len(asked))
     with pytest.raises(RuntimeError, match="does not give the model's scores"):
         run.export(tmp_path / "served")
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and path.suffix != ".lock"]

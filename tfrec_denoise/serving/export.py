@@ -6,6 +6,8 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -30,14 +32,14 @@ def export(model: Recommender, log: Log, folder: Path, k: int) -> Path:
         raise InputError(f"{folder} is a file. Give --to a folder.")
     folder.mkdir(parents=True, exist_ok=True)
     draft = _draft_of(folder.resolve())
-    with locked(draft):
+    with locked(draft), _fresh_process() as process:
         shutil.rmtree(draft, ignore_errors=True)  # what a killed export left
         try:
             signatures = Signatures(model, log, k)
             requests = sample_requests(log, signatures.k)
             _write(signatures, draft)
             _write_warm_up(signatures, requests, draft)
-            _check(signatures, requests, draft)
+            _check(signatures, requests, draft, process)
             versions = [int(entry.name) for entry in folder.iterdir() if entry.name.isdecimal()]
             return draft.rename(folder / str(max(versions, default=0) + 1))
         finally:
@@ -92,23 +94,32 @@ def _write_warm_up(signatures: Signatures, requests: dict[str, Any], folder: Pat
             writer.write(record.SerializeToString())
 
 
-def run_in_fresh_process(requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The answers of `session_check.py`."""
-    command = [sys.executable, "-P", str(Path(__file__).with_name("session_check.py"))]
-    result = subprocess.run(command, input=json.dumps(requests), capture_output=True, text=True, check=False)
-    if result.returncode:
-        raise RuntimeError(f"The SavedModel does not run in a session:\n{result.stderr[-2000:]}")
-    return json.loads(result.stdout)
+@contextmanager
+def _fresh_process() -> Iterator[subprocess.Popen]:
+    """`session_check.py`, which starts its TensorFlow while the model is being written."""
+    command, pipe = [sys.executable, "-P", str(Path(__file__).with_name("session_check.py"))], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
-def _check(signatures: Signatures, requests: dict[str, Any], folder: Path) -> None:
+def answers_of(process: subprocess.Popen, requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    answers, errors = process.communicate(json.dumps(requests))
+    if process.returncode:
+        raise RuntimeError(f"The SavedModel does not run in a session:\n{errors[-2000:]}")
+    return json.loads(answers)
+
+
+def _check(signatures: Signatures, requests: dict[str, Any], folder: Path, process: subprocess.Popen) -> None:
     """Refuse an export that does not give the model's own scores."""
     endpoints = signatures.endpoints
     asked = [
         {"model": str(folder), "signature": name, "inputs": _inputs_of(endpoint, requests)}
         for name, endpoint in endpoints.items()
     ]
-    for (name, endpoint), got in zip(endpoints.items(), run_in_fresh_process(asked), strict=True):
+    for (name, endpoint), got in zip(endpoints.items(), answers_of(process, asked), strict=True):
         inputs = {key: tf.constant(value) for key, value in _inputs_of(endpoint, requests).items()}
         for output, expected in endpoint(**inputs).items():
             if expected.dtype.is_floating and not np.allclose(got[output], expected, rtol=1e-3, atol=1e-3):

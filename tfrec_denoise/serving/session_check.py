@@ -9,6 +9,8 @@ import json
 import sys
 from typing import Any
 
+import tensorflow as tf
+
 
 def unservable_operations(graph: Any) -> set[str]:
     """Operations that a stock model server on a CPU cannot run."""
@@ -24,8 +26,6 @@ def _plain(array: Any) -> list:
 
 
 def answer(requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    import tensorflow as tf
-
     answers = []
     for folder, group in itertools.groupby(requests, lambda request: request["model"]):
         with tf.compat.v1.Session(graph=tf.Graph()) as session:
