@@ -13,6 +13,7 @@ from tfrec_denoise.data.pairs import close_pairs
 
 _STEPS = 6
 _ITEMS_IN_CACHE, _LEAST_LINKS_PER_ROW = 16_384, 32
+_ROWS_AT_ONCE = 2048
 
 
 def closeness(distance: NDArray) -> NDArray:
@@ -21,33 +22,47 @@ def closeness(distance: NDArray) -> NDArray:
 
 
 def item_vectors(events: Interactions, width: int, weights: NDArray | None = None) -> NDArray:
-    """`diffused`, for a log. With `weights`, a pair counts as the product of its two events' weights."""
+    """The `Diffusion` along a log's close pairs. With `weights`, a pair counts as the product of its two events'."""
     first, second, distance = close_pairs(events)
     strength = closeness(distance) * (1 if weights is None else weights[first] * weights[second])
-    shape = (events.num_items + 1,) * 2
-    return diffused(csr_array((strength, (events.items[first], events.items[second])), shape), width)
+    diffusion = Diffusion(events, width)
+    return diffusion(diffusion.links(events.items[first], events.items[second], strength))
 
 
-def diffused(links: csr_array, width: int) -> NDArray:
-    """Unit vectors [items, width], from a few steps of diffusion along `links`, whose direction is ignored.
+class Diffusion:
+    """Spreads random vectors along links between a log's items.
 
-    An item with no link gets zeros.
+    Inside, items are in the order in which they first occur. That puts the popular ones together and a rare
+    one beside its neighbours, so that a large catalogue's products mostly read from the cache.
     """
-    graph = links + links.T
-    degrees = graph.sum(1)
-    scale = ((degrees + np.median(degrees) + 1) ** -0.5).astype(np.float32)
-    graph.data *= np.repeat(scale, np.diff(graph.indptr)) * scale[graph.indices]
-    popularity = np.sqrt(degrees / max(degrees.sum(), 1))[:, None].astype(np.float32)
-    vectors = np.random.default_rng(0).standard_normal((len(degrees), width), np.float32)
-    blocks = _column_blocks(graph)
-    del graph  # the blocks are a copy of it
-    for _ in range(_STEPS):
-        vectors -= popularity * (popularity.T @ vectors)  # all items share this direction
-        whitened = _whitened(vectors)
-        vectors = reduce(iadd, (block @ whitened[columns] for columns, block in blocks))
-    vectors -= popularity * (popularity.T @ vectors)
-    vectors = vectors @ np.linalg.eigh(vectors.T @ vectors)[1][:, ::-1]  # the broadest tastes come first
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-20)
+
+    def __init__(self, events: Interactions, width: int) -> None:
+        first = np.full(events.num_items + 1, len(events))
+        np.minimum.at(first, events.items, np.arange(len(events)))
+        order = np.argsort(first, kind="stable")
+        self._place = np.argsort(order).astype(np.int32)
+        self._start = np.random.default_rng(0).standard_normal((len(order), width), np.float32)[order]
+
+    def links(self, sources: NDArray, targets: NDArray, strengths: NDArray) -> csr_array:
+        return csr_array((strengths, (self._place[sources], self._place[targets])), self._place.shape * 2)
+
+    def __call__(self, links: csr_array) -> NDArray:
+        """Unit vectors [items, width], after a few steps that ignore direction. An item with no link gets zeros."""
+        graph = links + links.T
+        degrees = graph.sum(1)
+        scale = ((degrees + np.median(degrees) + 1) ** -0.5).astype(np.float32)
+        graph.data *= np.repeat(scale, np.diff(graph.indptr)) * scale[graph.indices]
+        popularity = np.sqrt(degrees / max(degrees.sum(), 1))[:, None].astype(np.float32)
+        blocks = _column_blocks(graph)
+        del graph  # the blocks are a copy of it
+        vectors = self._start.copy()
+        for _ in range(_STEPS):
+            values, axes = _axes_apart_from(popularity, vectors)
+            _transform(vectors, axes / np.sqrt(np.maximum(values, 0) + 1e-6 * values[-1] + 1e-20))
+            vectors = reduce(iadd, (block @ vectors[columns] for columns, block in blocks))
+        _transform(vectors, _axes_apart_from(popularity, vectors)[1][:, ::-1])  # the broadest tastes come first
+        vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None] + 1e-20
+        return vectors[self._place]
 
 
 def _column_blocks(graph: csr_array) -> list[tuple[slice, csr_array]]:
@@ -60,6 +75,21 @@ def _column_blocks(graph: csr_array) -> list[tuple[slice, csr_array]]:
     return [(columns, graph[:, columns]) for columns in cuts]
 
 
-def _whitened(vectors: NDArray) -> NDArray:
-    values, axes = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
-    return vectors @ (axes / np.sqrt(np.maximum(values, 0) + 1e-6 * values[-1] + 1e-20)).astype(np.float32)
+def _parts(array: NDArray) -> list[NDArray]:
+    """Views small enough that what is computed from one needs no fresh memory."""
+    return np.array_split(array, len(array) // _ROWS_AT_ONCE + 1)
+
+
+def _axes_apart_from(direction: NDArray, vectors: NDArray) -> tuple[NDArray, NDArray]:
+    """Take out of `vectors` a `direction` that all items share, and return their variances and principal axes."""
+    shared, scatter = direction.T @ vectors, np.zeros(vectors.shape[1:] * 2)
+    for part, along in zip(_parts(vectors), _parts(direction), strict=True):
+        part -= along * shared
+        scatter += part.T @ part
+    return np.linalg.eigh(scatter)
+
+
+def _transform(vectors: NDArray, matrix: NDArray) -> None:
+    matrix = matrix.astype(np.float32)
+    for part in _parts(vectors):
+        part[:] = part @ matrix

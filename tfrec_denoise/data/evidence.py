@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from tfrec_denoise.data.diffusion import closeness, diffused
+from tfrec_denoise.data.diffusion import Diffusion, closeness
 from tfrec_denoise.data.interactions import Interactions
 from tfrec_denoise.data.pairs import close_pairs
 
@@ -36,17 +36,19 @@ def gather_evidence(events: Interactions) -> Evidence:
     fold = events.users[first] % FOLDS
     pairs, pair = np.unique(np.minimum(a, b) * size + np.maximum(a, b), return_inverse=True)
     strength = closeness(distance)
-    ends = np.array(np.divmod(pairs, size), np.int32)
-    links = csr_array((np.ones(len(pairs), bool), ends), (size, size))  # its entries are in the order of `pairs`
+    diffusion = Diffusion(events, EMBEDDING_WIDTH)
+    links = diffusion.links(*np.divmod(pairs, size), np.arange(len(pairs), dtype=np.int32))  # each holds its pair
+    embeddings = np.empty((FOLDS, size, EMBEDDING_WIDTH), np.int8)
 
-    def embedding(left_out: int) -> NDArray:
+    def embed(left_out: int) -> None:
         weights = np.bincount(pair, strength * (fold != left_out), len(pairs)).astype(np.float32)
-        vectors = diffused(csr_array((weights, links.indices, links.indptr), links.shape), EMBEDDING_WIDTH)
-        return np.rint(127 * vectors).astype(np.int8)
+        vectors = diffusion(csr_array((weights[links.data], links.indices, links.indptr), links.shape))
+        vectors *= 127
+        np.rint(vectors, out=embeddings[left_out], casting="unsafe")
 
     workers = min(os.cpu_count() or 1, _MOST_THREADS, max(1, _PAIRS_IN_FLIGHT // (len(pairs) + 1)))
     with ThreadPoolExecutor(workers) as threads:
-        embeddings = list(threads.map(embedding, range(FOLDS)))
+        list(threads.map(embed, range(FOLDS)))
 
     kept = np.sort(np.argsort(-np.bincount(pair, strength), kind="stable")[:_MOST_PAIRS])
     place = np.full(len(pairs), len(kept))
@@ -57,4 +59,5 @@ def gather_evidence(events: Interactions) -> Evidence:
         count = np.bincount(cell[chosen], minlength=(len(kept) + 1) * FOLDS)[:-FOLDS]
         counts[..., kind] = np.minimum(count, 255).reshape(-1, FOLDS)
     item_counts = np.bincount(events.users % FOLDS * size + events.items, minlength=FOLDS * size)
-    return Evidence(pairs[kept], counts, item_counts.reshape(FOLDS, size).astype(np.float32), np.vstack(embeddings))
+    by_fold = item_counts.reshape(FOLDS, size).astype(np.float32)
+    return Evidence(pairs[kept], counts, by_fold, embeddings.reshape(-1, EMBEDDING_WIDTH))
