@@ -1,5 +1,6 @@
 """Starts TensorFlow quietly, with its fast CPU kernels, and so that results repeat."""
 
+import gc
 import importlib
 import os
 import platform
@@ -25,7 +26,8 @@ def start_tensorflow() -> None:
 
 def _import_quietly() -> None:
     """The first lines are written by C++ before it reads the log level."""
-    stderr = os.dup(2)
+    stderr, collecting = os.dup(2), gc.isenabled()
+    gc.disable()  # it would search the import's many lasting objects again and again
     with tempfile.TemporaryFile() as sink:
         os.dup2(sink.fileno(), 2)
         try:
@@ -35,3 +37,5 @@ def _import_quietly() -> None:
         finally:
             os.dup2(stderr, 2)
             os.close(stderr)
+            if collecting:
+                gc.enable()

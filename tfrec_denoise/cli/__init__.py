@@ -1,5 +1,7 @@
 """The commands. `tfrec-denoise VERB` and `python -m tfrec_denoise.VERB` both come here."""
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -14,6 +16,7 @@ _BAD_INPUT, _INTERRUPTED = 2, 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     args = parse(make_parser(), arguments)
+    atexit.register(gc.freeze)  # taking TensorFlow's objects apart one by one would delay the exit
     logger, handler = logging.getLogger("tfrec_denoise"), logging.StreamHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

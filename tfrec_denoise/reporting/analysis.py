@@ -11,6 +11,7 @@ from tfrec_denoise.data.interactions import padded
 from tfrec_denoise.data.split import VALID
 from tfrec_denoise.evaluation.metrics import per_target
 from tfrec_denoise.evaluation.significance import margin
+from tfrec_denoise.layers.detector import REACH
 from tfrec_denoise.run import Run
 from tfrec_denoise.serving.top_k import top_k
 
@@ -74,6 +75,7 @@ def _case(run: Run, target: int, rank: float, titles: dict[str, str]) -> dict[st
     history = log.events.items[None, log.events.offsets[user[0]] : target]
     seen = history if model.config.served_seen_items == "remove" else history[:, :0]
     best = top_k(model.scores(history, user), np.array([10], np.int32), seen)[0].numpy()[0]
+    history = history[:, -max(model.config.max_length, REACH + _EVENTS_SHOWN) :]  # all that the signals shown read
     signals = {name: row.numpy()[0] for name, row in model.signals(history, user).items()}
     if not signals:
         signals = {"noise": run.detector(history, user).numpy()[0]}

@@ -4,6 +4,7 @@ This file is a script, run in a fresh process, and imports nothing from its pack
 `{"model": folder, "signature": name, "inputs": {...}}`, and prints a list of each request's outputs.
 """
 
+import gc
 import itertools
 import json
 import sys
@@ -42,3 +43,4 @@ def answer(requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 if __name__ == "__main__":
     json.dump(answer(json.load(sys.stdin)), sys.stdout)
+    gc.freeze()  # for a quick exit
