@@ -14,7 +14,7 @@ variants:
   SelfGNN, 20%: {model: selfgnn, noise: {rate: 0.2}}
   BERT4Rec, 0%: &bert4rec
     {model: bert4rec, candidates: sampled, seen_items: remove, monitor: NDCG@10, max_monitored: 10000, width: 64,
-     examples: every, loss: softmax, pool_size: 1024, min_epochs: 40}
+     examples: every, loss: softmax, pool_size: 1024, min_epochs: 80}
   BERT4Rec, 5%: {<<: *bert4rec, noise: {rate: 0.05}}
   BERT4Rec, 10%: {<<: *bert4rec, noise: {rate: 0.1}}
   BERT4Rec, 15%: {<<: *bert4rec, noise: {rate: 0.15}}

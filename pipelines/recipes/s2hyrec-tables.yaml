@@ -15,7 +15,7 @@ variants:
   SASRec: {<<: *backbone, model: sasrec}
   SASRec, softmax: {<<: *backbone, model: sasrec, loss: softmax, pool_size: 1024}
   # BERT4Rec lingers at the level of popularity for longer than its patience.
-  BERT4Rec: {<<: *backbone, model: bert4rec, loss: softmax, pool_size: 1024, min_epochs: 40}
+  BERT4Rec: {<<: *backbone, model: bert4rec, loss: softmax, pool_size: 1024, min_epochs: 80}
 against:
   SelfGNN: S²HyRec
   LightGCN: S²HyRec
