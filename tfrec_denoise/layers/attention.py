@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tfrec_denoise.layers.linear import Linear
+from tfrec_denoise.layers.linear import Linear, side_by_side
 from tfrec_denoise.layers.randomness import dropout
 from tfrec_denoise.layers.sequences import MASKED, mask_of
 
@@ -37,15 +37,20 @@ class Attention(keras.Layer):
         self.to_query = Linear(self.width, stddev=self.stddev)
         self.to_key = Linear(self.width, use_bias=False, stddev=self.stddev)  # softmax would cancel a bias
         self.to_value = Linear(self.width, stddev=self.stddev)
+        for projection in (self.to_query, self.to_key, self.to_value):
+            projection.build(queries_shape)
 
     def call(self, queries: tf.Tensor, memory: tf.Tensor, bias: tf.Tensor, training: bool = False) -> tf.Tensor:
-        q = self._split_heads(self.to_query(queries) * (self.width // self.heads) ** -0.5)
-        k = self._split_heads(self.to_key(memory))
-        v = self._split_heads(self.to_value(memory))
-        weights = dropout(tf.nn.softmax(tf.matmul(q, k, transpose_b=True) + bias), self.dropout, training)
+        if queries is memory:
+            q, k, v = self._heads(memory, self.to_query, self.to_key, self.to_value)
+        else:
+            q, k, v = *self._heads(queries, self.to_query), *self._heads(memory, self.to_key, self.to_value)
+        logits = tf.matmul(q * (self.width // self.heads) ** -0.5, k, transpose_b=True)
+        weights = dropout(tf.nn.softmax(logits + bias), self.dropout, training)
         context = tf.transpose(tf.matmul(weights, v), [0, 2, 1, 3])
         return tf.reshape(context, [tf.shape(queries)[0], tf.shape(queries)[1], self.width])
 
-    def _split_heads(self, x: tf.Tensor) -> tf.Tensor:
-        shape = [tf.shape(x)[0], tf.shape(x)[1], self.heads, self.width // self.heads]
-        return tf.transpose(tf.reshape(x, shape), [0, 2, 1, 3])
+    def _heads(self, x: tf.Tensor, *projections: Linear) -> list[tf.Tensor]:
+        """Each projection of `x` as [batch, heads, length, width / heads]."""
+        shape = [tf.shape(x)[0], tf.shape(x)[1], len(projections), self.heads, self.width // self.heads]
+        return tf.unstack(tf.transpose(tf.reshape(side_by_side(x, projections), shape), [2, 0, 3, 1, 4]))

@@ -1,5 +1,6 @@
 """A fully connected layer."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -27,7 +28,17 @@ class Linear(keras.Layer):
             self.bias = self.add_weight((self.units,), "zeros", name="bias")
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
-        y = matmul(tf.reshape(x, [-1, self.kernel.shape[0]]), self.kernel)
-        if self.use_bias:
-            y = tf.nn.bias_add(y, self.bias)
-        return tf.reshape(y, [*tf.unstack(tf.shape(x))[:-1], self.units])
+        return _affine(x, self.kernel, self.bias if self.use_bias else None)
+
+
+def side_by_side(x: tf.Tensor, layers: Sequence[Linear]) -> tf.Tensor:
+    """The concatenated results of some built layers, from one product."""
+    biases = [layer.bias if layer.use_bias else tf.zeros(layer.units) for layer in layers]
+    return _affine(x, tf.concat([layer.kernel for layer in layers], 1), tf.concat(biases, 0))
+
+
+def _affine(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor | None) -> tf.Tensor:
+    y = matmul(tf.reshape(x, [-1, kernel.shape[0]]), kernel)
+    if bias is not None:
+        y = tf.nn.bias_add(y, bias)
+    return tf.reshape(y, [*tf.unstack(tf.shape(x))[:-1], kernel.shape[1]])
