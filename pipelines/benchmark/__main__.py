@@ -14,6 +14,7 @@ SUITES = {
     "models": wide.models,
     "verbs": wide.verbs,
     "scale": wide.scale,
+    "graphs": wide.graphs,
     "limits": limits.steps_against_limits,
 }
 

@@ -44,5 +44,6 @@ SHAPES = {
     "one-item-for-all": Shape(20_000, 5_000, 200_000, everybody_has_one=True),
     "million-items": Shape(10_000, 1_000_000, 1_200_000),
     "tmall-sized": Shape(212_077, 99_193, 3_938_991),  # the counts in S²HyRec's Table 1
+    "five-tmalls": Shape(1_060_385, 495_965, 19_694_955),
     "ten-tmalls": Shape(2_120_770, 991_930, 39_389_910),
 }

@@ -62,7 +62,7 @@ def verbs(bench: Bench) -> pd.DataFrame:
     """The default model. Each cell is seconds by command / by API, and the command's peak memory."""
     names = "inspect", "train", "evaluate", "recommend one", "recommend all", "denoise", "export", "report"
     columns = {}
-    for shape in [shape for shape in SHAPES if shape != "ten-tmalls"]:
+    for shape in ("small", "one-item-for-all", "long-histories", "million-items", "tmall-sized"):
         commands = {verb: _verb(bench, shape, verb) for verb in names}
         api, served = _in_python(bench, "api", shape), _in_python(bench, "savedmodel", shape)
         cells = {}
@@ -106,4 +106,16 @@ def scale(bench: Bench) -> pd.DataFrame:
                 "export": _cost(export, " s"),
             }
         )
+    return pd.DataFrame(rows)
+
+
+def graphs(bench: Bench) -> pd.DataFrame:
+    """S²HyRec on the whole graph and on sampled neighbourhoods. On the larger log its size makes the choice."""
+    rows = []
+    for shape, *settings in (("tmall-sized", "fan_out=0"), ("tmall-sized", "fan_out=5"), ("five-tmalls",)):
+        name = " ".join([shape, *settings])
+        run = bench.folder / "runs" / "graphs" / name
+        figures = bench.once(f"graphs {name}", partial(_train, bench, shape, run, "model=s2hyrec", *settings))
+        step = figures.get("timing", {}).get("seconds_per_step")
+        rows.append({"log": name, "step": shown(step, " s"), "train": _cost(figures, " s")})
     return pd.DataFrame(rows)

@@ -148,6 +148,25 @@ def test_sampled_neighbours_are_few_and_sum_to_all_of_them_on_average(events_of)
     assert_allclose(heard / 1000, [0, 0, 1, 1, 1, 1, 1, 1, 1], atol=0.15)
 
 
+def test_item_vectors_equal_subspace_iteration_on_a_dense_matrix(events_of, monkeypatch):
+    rows = np.random.default_rng(0).integers(1, 41, (60, 5))
+    graph = np.zeros((41, 41))
+    for distance in range(1, 5):
+        np.add.at(graph, (rows[:, :-distance], rows[:, distance:]), distance**-0.5)
+    graph += graph.T
+    degrees = graph.sum(1)
+    scale = np.diag((degrees + np.median(degrees) + 1) ** -0.5)
+    apart = np.eye(41) - np.sqrt(np.outer(degrees, degrees)) / degrees.sum()
+    expected = apart @ np.random.default_rng(0).standard_normal((41, 4), np.float32)
+    for _ in range(6):
+        expected = apart @ scale @ graph @ scale @ np.linalg.qr(expected)[0]
+    expected = expected[1:] / np.linalg.norm(expected[1:], axis=1, keepdims=True)
+
+    monkeypatch.setattr(diffusion, "_ROWS_AT_ONCE", 7)
+    vectors = item_vectors(events_of(rows.tolist()), 4)[1:]
+    assert_allclose(vectors @ vectors.T, expected @ expected.T, atol=1e-3)
+
+
 def test_item_vectors_are_the_same_by_blocks(events_of, monkeypatch):
     events = events_of(np.random.default_rng(0).integers(1, 41, (60, 12)).tolist())
     whole = item_vectors(events, 4)
