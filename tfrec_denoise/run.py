@@ -17,6 +17,7 @@ from tfrec_denoise.errors import InputError
 from tfrec_denoise.tables import output_path, write_table
 
 if TYPE_CHECKING:
+    from tfrec_denoise.evaluation.ranking import Ranker
     from tfrec_denoise.evaluation.results import Evaluation
     from tfrec_denoise.models.base import Recommender
     from tfrec_denoise.models.config import ModelConfig
@@ -64,7 +65,7 @@ class Run:
 
     def evaluate(self, log: Log | pd.DataFrame | str | Path | None = None, **options: Any) -> "Evaluation":
         """Rank the test events of the run's log, or of another log, which is split the same way."""
-        from tfrec_denoise.evaluation.ranking import Cases, Ranker
+        from tfrec_denoise.evaluation.ranking import Cases
         from tfrec_denoise.evaluation.results import Evaluation, cases_in_another_log
 
         _check_options(log, options)
@@ -74,7 +75,7 @@ class Run:
             log = log if isinstance(log, Log) else load_log(log, **self.log.k_core | options)
             logger.info(describe(log))
             cases = cases_in_another_log(log, self.log, self.config)
-        return Evaluation(self.config, log, cases, Ranker(self.evaluated_model)(cases))
+        return Evaluation(self.config, log, cases, self._ranker(cases))
 
     def recommend(self, history: Iterable[Any] | None = None, user: Any = None, **options: Any) -> pd.DataFrame:
         """The best items for a history (oldest first), a known user, or a known user with new events.
@@ -128,6 +129,12 @@ class Run:
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
         with storage.drafting(Path(folder), overwrite) as draft:
             storage.write_record(self.record, draft)
+
+    @cached_property
+    def _ranker(self) -> "Ranker":
+        from tfrec_denoise.evaluation.ranking import Ranker
+
+        return Ranker(self.evaluated_model)
 
     @cached_property
     def _recommendations(self) -> "Recommendations":
