@@ -13,6 +13,7 @@ from tfrec_denoise.data.split import TEST, TRAIN, VALID, Split, leave_one_out
 from tfrec_denoise.errors import Diverged
 from tfrec_denoise.evaluation.metrics import summarize
 from tfrec_denoise.models.factory import make_config
+from tfrec_denoise.training import checkpoint
 from tfrec_denoise.training.checkpoint import Checkpoint, identity_of
 from tfrec_denoise.training.fitting import Fitting
 
@@ -66,8 +67,9 @@ def test_other_test_events_change_no_evaluated_weight(unbroken):
         assert (weights["all"]["item_counts"] != again["all"]["item_counts"]).any()
 
 
-def test_resuming_in_the_search_and_in_a_refit_gives_the_unbroken_weights(unbroken, tmp_path):
+def test_resuming_in_the_search_and_in_a_refit_gives_the_unbroken_weights(unbroken, tmp_path, monkeypatch):
     fitting, weights = unbroken
+    monkeypatch.setattr(checkpoint, "_MOST_HELD", 0)  # finished stages then wait on disk, as a large log's do
     config, split = fitting.config, fitting.split
 
     def resumed():
@@ -79,6 +81,7 @@ def test_resuming_in_the_search_and_in_a_refit_gives_the_unbroken_weights(unbrok
     for stage, again in last.run().items():
         assert_same_weights(weights[stage], again)
     assert [r["loss"] for r in last.state.history] == [r["loss"] for r in fitting.state.history]
+    assert isinstance(last.state.weights["train"], dict) == (len(weights) == 1)
 
 
 def test_one_trace_serves_every_batch_and_its_heavy_operations_run_on_a_gpu(unbroken, monkeypatch):

@@ -6,6 +6,7 @@ Users fall into folds, and each fold's evidence leaves its own users out, so no 
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,35 +30,61 @@ class Evidence:
     embeddings: NDArray  # int8 [FOLDS × (items + 1), EMBEDDING_WIDTH]: unit vectors × 127
 
 
+class _Occurrences(NamedTuple):
+    """Each two events that lie close in one history."""
+
+    pair: NDArray  # which of the distinct pairs of items they are
+    fold: NDArray
+    strength: NDArray
+    follows: NDArray  # 1 if the larger item comes right after the other, -1 if right before it, else 0
+
+
 def gather_evidence(events: Interactions) -> Evidence:
     size = events.num_items + 1
+    pairs, occurrences = _occurrences(events)
+    kept = np.sort(np.argsort(-np.bincount(occurrences.pair, occurrences.strength), kind="stable")[:_MOST_PAIRS])
+    item_counts = np.bincount(events.users % FOLDS * size + events.items, minlength=FOLDS * size)
+    return Evidence(
+        pairs[kept],
+        _pair_counts(len(pairs), kept, occurrences),
+        item_counts.reshape(FOLDS, size).astype(np.float32),
+        _embeddings(events, pairs, occurrences).reshape(-1, EMBEDDING_WIDTH),
+    )
+
+
+def _occurrences(events: Interactions) -> tuple[NDArray, _Occurrences]:
     first, second, distance = close_pairs(events)
-    a, b = events.items[first].astype(np.int64), events.items[second].astype(np.int64)
-    fold = events.users[first] % FOLDS
-    pairs, pair = np.unique(np.minimum(a, b) * size + np.maximum(a, b), return_inverse=True)
-    strength = closeness(distance)
-    diffusion = Diffusion(events, EMBEDDING_WIDTH)
+    a, b = events.items[first], events.items[second]
+    keys = np.minimum(a, b).astype(np.int64) * (events.num_items + 1) + np.maximum(a, b)
+    pairs, pair = np.unique(keys, return_inverse=True)
+    fold = (events.users[first] % FOLDS).astype(np.int8)
+    return pairs, _Occurrences(pair, fold, closeness(distance), np.where(a <= b, distance, -distance) * (distance == 1))
+
+
+def _pair_counts(distinct: int, kept: NDArray, occurrences: _Occurrences) -> NDArray:
+    place = np.full(distinct, len(kept))
+    place[kept] = np.arange(len(kept))
+    cell = place[occurrences.pair] * FOLDS + occurrences.fold
+    counts = np.empty((len(kept), FOLDS, 3), np.uint8)
+    for kind, chosen in enumerate((occurrences.follows > 0, occurrences.follows < 0, slice(None))):
+        count = np.bincount(cell[chosen], minlength=(len(kept) + 1) * FOLDS)[:-FOLDS]
+        counts[..., kind] = np.minimum(count, 255).reshape(-1, FOLDS)
+    return counts
+
+
+def _embeddings(events: Interactions, pairs: NDArray, occurrences: _Occurrences) -> NDArray:
+    size, diffusion = events.num_items + 1, Diffusion(events, EMBEDDING_WIDTH)
     links = diffusion.links(*np.divmod(pairs, size), np.arange(len(pairs), dtype=np.int32))  # each holds its pair
     embeddings = np.empty((FOLDS, size, EMBEDDING_WIDTH), np.int8)
 
     def embed(left_out: int) -> None:
-        weights = np.bincount(pair, strength * (fold != left_out), len(pairs)).astype(np.float32)
-        vectors = diffusion(csr_array((weights[links.data], links.indices, links.indptr), links.shape))
+        weights = np.bincount(occurrences.pair, occurrences.strength * (occurrences.fold != left_out), len(pairs))
+        weights = weights.astype(np.float32)[links.data]
+        vectors = diffusion(csr_array((weights, links.indices, links.indptr), links.shape))
         vectors *= 127
         np.rint(vectors, out=embeddings[left_out], casting="unsafe")
 
     workers = min(os.cpu_count() or 1, _MOST_THREADS, max(1, _PAIRS_IN_FLIGHT // (len(pairs) + 1)))
     with ThreadPoolExecutor(workers) as threads:
         list(threads.map(embed, range(FOLDS)))
-
-    kept = np.sort(np.argsort(-np.bincount(pair, strength), kind="stable")[:_MOST_PAIRS])
-    place = np.full(len(pairs), len(kept))
-    place[kept] = np.arange(len(kept))
-    cell = place[pair] * FOLDS + fold
-    counts = np.empty((len(kept), FOLDS, 3), np.uint8)
-    for kind, chosen in enumerate(((distance == 1) & (a <= b), (distance == 1) & (a > b), slice(None))):
-        count = np.bincount(cell[chosen], minlength=(len(kept) + 1) * FOLDS)[:-FOLDS]
-        counts[..., kind] = np.minimum(count, 255).reshape(-1, FOLDS)
-    item_counts = np.bincount(events.users % FOLDS * size + events.items, minlength=FOLDS * size)
-    by_fold = item_counts.reshape(FOLDS, size).astype(np.float32)
-    return Evidence(pairs[kept], counts, by_fold, embeddings.reshape(-1, EMBEDDING_WIDTH))
+    return embeddings

@@ -44,6 +44,7 @@ def strongest_links(events: Interactions, weights: NDArray | None = None) -> tup
     """
     following, soon_after, after = _by_direction(events, weights)
     near = after + after.T
+    del after
     degrees = np.diff(near.indptr)
     scale = ((events.item_counts + 1) ** -0.5).astype(np.float32)
     scale = np.repeat(scale, degrees) * scale[near.indices]
@@ -51,6 +52,7 @@ def strongest_links(events: Interactions, weights: NDArray | None = None) -> tup
     for kind, counts in enumerate((following, soon_after, (following + soon_after).T.tocsr(), near)):
         # `near` has every pair, so adding it lays any counts out in its order.
         strengths[:, kind] = np.sqrt(((counts + near).data - near.data) * scale)
+    del following, soon_after, scale  # on a large log, the result needs their memory
 
     keep = np.ones(near.nnz, bool)
     for item in np.flatnonzero(degrees > _MOST_LINKS):

@@ -1,6 +1,7 @@
 """HSD with gates that are taught what noise looks like."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -64,8 +65,8 @@ class SupervisedHSD(SequenceModel):
 
     def observe(self, events: Interactions) -> None:
         super().observe(events)
+        self.observed, self.trust, self.target_trust = events, np.empty(0), np.empty(0)  # free the last stage's first
         self.detector.observe(events)
-        self.observed = events
         self.events, self.trust, self.target_trust = self._kept("gated", self._gate_log)
 
     def linked_vectors(self) -> NDArray:
@@ -87,4 +88,4 @@ class SupervisedHSD(SequenceModel):
         """The events to train on, the trust in each observed event, and the trust in each of those."""
         noise, noise_by_the_past = self.detector.chances_of_log(self.observed, causal=(False, True))
         keep = noise_by_the_past <= _TRAINING_THRESHOLD
-        return self.observed.select(keep), 1 - noise, 1 - noise[keep]
+        return replace(self.observed, times=None).select(keep), 1 - noise, 1 - noise[keep]

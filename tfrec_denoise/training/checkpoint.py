@@ -2,11 +2,13 @@
 
 import json
 import time
+import weakref
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from tfrec_denoise.models.weights import Weights
 
 FORMAT_VERSION = 1
 _TRAINING_PER_WRITING = 10
+_MOST_HELD = 1 << 30  # bytes of one finished stage
 
 
 @dataclass
@@ -63,6 +66,17 @@ class Checkpoint:
         with replacing(self.path) as draft:
             np.savez(draft, header=json.dumps(header), **arrays)
         self._due = time.monotonic() + _TRAINING_PER_WRITING * (time.monotonic() - started)
+
+    def set_aside(self, weights: Weights) -> Weights:
+        """The same weights, read from a nameless file on the run's disk if they would take much memory."""
+        if not self.writes or not isinstance(weights, dict) or sum(a.nbytes for a in weights.values()) < _MOST_HELD:
+            return weights
+        file = TemporaryFile(dir=self.path.parent.parent)  # noqa: SIM115  (it lives as long as the weights)
+        np.savez(file, **weights)
+        file.seek(0)
+        stored = np.load(file, allow_pickle=False)
+        weakref.finalize(stored, file.close)
+        return stored
 
     def load(self) -> State | None:
         if not self.path.exists():

@@ -110,6 +110,9 @@ class Fitting:
     def _refit(self, stage: int) -> None:
         state, name = self.state, STAGES[stage]
         state.stage = stage
+        if self.checkpoint:
+            for finished in state.weights.keys() & STAGES.values():
+                state.weights[finished] = self.checkpoint.set_aside(state.weights[finished])
         self.trainer.observe(self.split.up_to(stage))
         done = sum(record["stage"] == name for record in state.history)
         epochs = math.ceil(self.config.refit_share * state.best_epoch)

@@ -56,6 +56,7 @@ class Trainer:
 
     def observe(self, events: Interactions) -> None:
         """Train on these events from now on."""
+        vars(self).pop("ranking_loss", None)  # it holds the last stage's events
         self.model.observe(events)
         if self.model.trainable_weights:
             self.ranking_loss = make_loss(self.config, self.model.events)
