@@ -94,6 +94,7 @@ class NoiseDetector(keras.Layer):
     def _trace(self, causal: Causal) -> Callable[..., tf.Tensor]:
         def logits(*events: tf.Tensor) -> tf.Tensor:
             edges = self._edges(*events)
-            return tf.stack(tf.nest.map_structure(lambda mode: self.classifier(edges, tf.constant(mode)), causal))
+            by_mode = tf.nest.map_structure(lambda mode: self.classifier(edges, tf.constant(mode)), causal)
+            return tf.convert_to_tensor(by_mode)
 
         return tf.function(logits, FLAT_EVENTS, autograph=False)
