@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 import shutil
@@ -20,6 +21,7 @@ ROOT = Path(__file__).parents[1]
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 start_tensorflow()
+gc.freeze()  # spares each collection a search of TensorFlow's own objects
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("repeatable")

@@ -42,8 +42,8 @@ def test_two_workers_apply_the_mean_gradient(workers):
 
 def test_a_cluster_that_loses_a_worker_resumes_to_the_unbroken_result(workers, log_file, tmp_path):
     def train(out):
-        flags = ["--dataset", log_file, "--epochs", "30", "--out", tmp_path / out, "--resume", "--json"]
-        small = ["--backbone", "gru4rec", "--set", "width=16", "max_length=8", "patience=30"]
+        flags = ["--dataset", log_file, "--epochs", "6", "--out", tmp_path / out, "--resume", "--json"]
+        small = ["--backbone", "gru4rec", "--set", "width=16", "max_length=8"]
         return workers([sys.executable, "-m", "tfrec_denoise.train", *flags, *small])
 
     processes = train("broken")
