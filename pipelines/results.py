@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from pipelines.recipe import Recipe
 from tfrec_denoise.evaluation.metrics import per_target
 from tfrec_denoise.evaluation.significance import margin, paired_p_value
-from tfrec_denoise.files import read_json
+from tfrec_denoise.files.atomic import read_json
 
 
 def _figure(value: float) -> str:

@@ -16,7 +16,7 @@ from pipelines.recipe import Job, Recipe
 from pipelines.results import results_table, write_chart
 from pipelines.tables import as_markdown, write_tables
 from tfrec_denoise.data.named import default_data_dir
-from tfrec_denoise.files import read_yaml, write_json
+from tfrec_denoise.files.atomic import read_yaml, write_json
 
 
 def run_job(job: Job, data_dir: Path, results: Path) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from tfrec_denoise.tables import write_table
+from tfrec_denoise.files.tables import write_table
 
 
 def as_markdown(table: pd.DataFrame) -> str:

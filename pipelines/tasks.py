@@ -9,8 +9,8 @@ from scipy.stats import mannwhitneyu
 
 import tfrec_denoise
 from tfrec_denoise.data import DataConfig, Log
-from tfrec_denoise.data.noise import plant
 from tfrec_denoise.data.split import TRAIN, leave_one_out
+from tfrec_denoise.noise.planting import plant
 
 _NOISE_SEED = 1000  # apart from the seeds with which a detector plants its own
 _HELD_OUT_EVERY = 5
@@ -53,7 +53,7 @@ def train(log: Log, noise: dict[str, Any] | None = None, **settings: Any) -> dic
 
 def detect(log: Log, seed: int, rate: float, kind: str = "uniform") -> dict[str, Any]:
     """Plant noise in the whole log, hide the labels, and see how well it is found."""
-    from tfrec_denoise.training.detection import new_detector
+    from tfrec_denoise.noise.training import new_detector
 
     events, planted = plant(log.events, kind, rate, np.random.default_rng(_NOISE_SEED + seed))
     chances = new_detector(events, seed).chances_of_log(events)

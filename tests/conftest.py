@@ -20,6 +20,7 @@ ROOT = Path(__file__).parents[1]
 # The models here are tiny: threads would only get in the way of the other test processes.
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 start_tensorflow()
 gc.freeze()  # spares each collection a search of TensorFlow's own objects
 

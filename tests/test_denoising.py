@@ -9,14 +9,14 @@ from sklearn.metrics import roc_auc_score
 
 import tfrec_denoise
 from tfrec_denoise.data.demo import simulate
-from tfrec_denoise.data.evidence import FOLDS
 from tfrec_denoise.data.interactions import padded
-from tfrec_denoise.data.noise import NOISE_KINDS, plant
-from tfrec_denoise.models import detector as detector_module
 from tfrec_denoise.models.base import Gated
 from tfrec_denoise.models.factory import make_config, make_model
 from tfrec_denoise.models.weights import get_weights, set_weights
-from tfrec_denoise.training.detection import fit_detector, new_detector
+from tfrec_denoise.noise import detector as detector_module
+from tfrec_denoise.noise.evidence import FOLDS
+from tfrec_denoise.noise.planting import NOISE_KINDS, plant
+from tfrec_denoise.noise.training import fit_detector, new_detector
 
 
 @pytest.fixture(scope="module")

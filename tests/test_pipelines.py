@@ -8,7 +8,7 @@ from pipelines import run, tasks
 from pipelines.recipe import Recipe
 from tfrec_denoise.data.split import TRAIN, leave_one_out
 from tfrec_denoise.evaluation.significance import margin, paired_p_value
-from tfrec_denoise.files import read_yaml
+from tfrec_denoise.files.atomic import read_yaml
 from tfrec_denoise.models.factory import make_config
 
 RECIPES = sorted((Path(run.__file__).parent / "recipes").glob("*.yaml"))

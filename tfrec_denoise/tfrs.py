@@ -14,7 +14,7 @@ from tfrec_denoise.models.config import ModelConfig
 from tfrec_denoise.training.losses import RankingLoss
 
 if TYPE_CHECKING:
-    from tfrec_denoise.run import Run
+    from tfrec_denoise.run.run import Run
 
 import tensorflow as tf
 

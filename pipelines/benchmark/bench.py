@@ -14,7 +14,7 @@ from timeit import repeat
 from typing import Any
 
 from pipelines.benchmark.shapes import SHAPES
-from tfrec_denoise.files import read_json, write_json
+from tfrec_denoise.files.atomic import read_json, write_json
 
 Figures = dict[str, Any]
 _MAXRSS_PER_GB = 2**30 if sys.platform == "darwin" else 2**20

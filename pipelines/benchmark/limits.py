@@ -10,8 +10,8 @@ import pandas as pd
 
 from pipelines.benchmark.bench import Bench, Figures, apart, median_seconds, shown
 from tfrec_denoise import load_log
-from tfrec_denoise.api import configure
 from tfrec_denoise.data.split import TRAIN
+from tfrec_denoise.run.fitting import configure
 from tfrec_denoise.runtime import start_tensorflow
 
 _STEPS = {
@@ -58,7 +58,7 @@ def _machine() -> Figures:
 
 
 def _step(bench: Bench, dataset: str, settings: dict[str, Any]) -> Figures:
-    from tfrec_denoise.training.fitting import Fitting
+    from tfrec_denoise.training.stages import Fitting
 
     source = bench.log_file(dataset) if dataset == "tmall-sized" else dataset
     options = {"min_item_events": 1} if dataset == "tmall-sized" else {"data_dir": bench.data_dir}

@@ -11,7 +11,7 @@ import pandas as pd
 from pipelines.benchmark.bench import Bench, Figures, shown, timed
 from tfrec_denoise import load_log
 from tfrec_denoise.data.split import leave_one_out
-from tfrec_denoise.tables import write_table
+from tfrec_denoise.files.tables import write_table
 
 OURS = "tfrec-denoise"
 # Each list is one `pip install`. RecBole 1.0.1 pins versions that no longer install, so its needs are named here.

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tfrec_denoise.tables import write_table
+from tfrec_denoise.files.tables import write_table
 
 _LEAST_EVENTS = 5
 _HALF_A_YEAR = 180 * 86_400

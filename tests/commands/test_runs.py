@@ -11,7 +11,7 @@ import pytest
 
 import tfrec_denoise
 from tfrec_denoise import InputError
-from tfrec_denoise.files import locked
+from tfrec_denoise.files.atomic import locked
 from tfrec_denoise.training.checkpoint import Checkpoint, State
 
 shares_the_run = pytest.mark.xdist_group("run")

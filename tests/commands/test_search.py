@@ -12,7 +12,7 @@ import pytest
 
 import tfrec_denoise
 from tfrec_denoise import InputError
-from tfrec_denoise.files import read_yaml
+from tfrec_denoise.files.atomic import read_yaml
 from tfrec_denoise.models.factory import make_config
 from tfrec_denoise.search.hypermodel import RecommenderHyperModel
 from tfrec_denoise.search.space import Space

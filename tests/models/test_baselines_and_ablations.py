@@ -4,13 +4,13 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 from scipy.optimize import brentq
 
-from tfrec_denoise.api import configure
 from tfrec_denoise.data.split import TRAIN
 from tfrec_denoise.layers.entmax import entmax
 from tfrec_denoise.models.baselines.fmlp import FrequencyFilter
 from tfrec_denoise.models.baselines.srgnn import session_graph
 from tfrec_denoise.models.factory import make_config, make_model
 from tfrec_denoise.models.weights import named_variables
+from tfrec_denoise.run.fitting import configure
 from tfrec_denoise.training.trainer import Trainer
 
 

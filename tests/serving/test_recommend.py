@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose
 import tfrec_denoise
 from tfrec_denoise import InputError
 from tfrec_denoise.data import pairs
-from tfrec_denoise.layers.repeats import RepeatScores
 from tfrec_denoise.models.factory import make_config, make_model
-from tfrec_denoise.serving.top_k import NO_SCORE, only, top_k
+from tfrec_denoise.scoring.repeats import RepeatScores
+from tfrec_denoise.scoring.top_k import NO_SCORE, only, top_k
 
 pytestmark = pytest.mark.xdist_group("run")
 some_items = st.lists(st.integers(0, 8), max_size=8)

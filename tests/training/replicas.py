@@ -11,10 +11,10 @@ start_tensorflow()
 
 import tensorflow as tf  # noqa: E402
 
-from tfrec_denoise.api import configure  # noqa: E402
 from tfrec_denoise.data.demo import simulate  # noqa: E402
+from tfrec_denoise.run.fitting import configure  # noqa: E402
 from tfrec_denoise.training.distribution import make_strategy  # noqa: E402
-from tfrec_denoise.training.fitting import Fitting  # noqa: E402
+from tfrec_denoise.training.stages import Fitting  # noqa: E402
 
 if sys.argv[1] == "devices":
     (cpu,) = tf.config.list_physical_devices("CPU")

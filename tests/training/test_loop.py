@@ -8,14 +8,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tensorflow.python.framework import kernels
 
 import tfrec_denoise
-from tfrec_denoise.api import configure
 from tfrec_denoise.data.split import TEST, TRAIN, VALID, Split, leave_one_out
 from tfrec_denoise.errors import Diverged
 from tfrec_denoise.evaluation.metrics import summarize
 from tfrec_denoise.models.factory import make_config
+from tfrec_denoise.run.fitting import configure
 from tfrec_denoise.training import checkpoint
 from tfrec_denoise.training.checkpoint import Checkpoint, identity_of
-from tfrec_denoise.training.fitting import Fitting
+from tfrec_denoise.training.stages import Fitting
 
 MAIN_MODELS = {
     "s2hyrec": {"model": "s2hyrec"},

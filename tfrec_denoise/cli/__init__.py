@@ -1,7 +1,5 @@
 """The commands. `tfrec-denoise VERB` and `python -m tfrec_denoise.VERB` both come here."""
 
-import atexit
-import gc
 import importlib
 import logging
 import os
@@ -9,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from tfrec_denoise.cli.parser import make_parser, parse
+from tfrec_denoise.cli.process import set_up_process
 from tfrec_denoise.errors import InputError
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
@@ -16,7 +15,7 @@ _BAD_INPUT, _INTERRUPTED = 2, 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     args = parse(make_parser(), arguments)
-    atexit.register(gc.freeze)  # taking TensorFlow's objects apart one by one would delay the exit
+    set_up_process()
     logger, handler = logging.getLogger("tfrec_denoise"), logging.StreamHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

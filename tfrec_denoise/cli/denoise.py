@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.run import load
-from tfrec_denoise.tables import output_path
+from tfrec_denoise.files.tables import output_path
+from tfrec_denoise.run.run import load
 
 
 def run(args: Namespace) -> None:

@@ -1,9 +1,9 @@
 import json
 from argparse import Namespace
 
+from tfrec_denoise.files.tables import output_path, write_table
 from tfrec_denoise.reporting.text import metrics_table
-from tfrec_denoise.run import load
-from tfrec_denoise.tables import output_path, write_table
+from tfrec_denoise.run.run import load
 
 
 def run(args: Namespace) -> None:

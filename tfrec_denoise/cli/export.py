@@ -3,7 +3,7 @@ import re
 import shlex
 from argparse import Namespace
 
-from tfrec_denoise.run import load
+from tfrec_denoise.run.run import load
 
 SERVING_IMAGE = "tensorflow/serving:2.21.0"
 

@@ -5,8 +5,8 @@ from argparse import Namespace
 
 from tfrec_denoise.data import read_titles
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.run import load
-from tfrec_denoise.tables import output_path, write_table
+from tfrec_denoise.files.tables import output_path, write_table
+from tfrec_denoise.run.run import load
 
 logger = logging.getLogger(__name__)
 

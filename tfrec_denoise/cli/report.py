@@ -3,7 +3,7 @@ from argparse import Namespace
 
 from tfrec_denoise.data import read_titles
 from tfrec_denoise.reporting.page import write_report
-from tfrec_denoise.run import load
+from tfrec_denoise.run.run import load
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.files import read_yaml
+from tfrec_denoise.files.atomic import read_yaml
 
 _FLAGS = ("model", "backbone", "preset", "epochs", "seed")
 _NOT_SETTINGS = {

@@ -5,10 +5,10 @@ import re
 from argparse import Namespace
 from pathlib import Path
 
-from tfrec_denoise.api import fit
 from tfrec_denoise.cli.settings import gather_settings
 from tfrec_denoise.reporting.text import metrics_table
-from tfrec_denoise.storage import draft_of
+from tfrec_denoise.run.fitting import fit
+from tfrec_denoise.run.storage import draft_of
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tfrec_denoise.cli.settings import gather_settings
 from tfrec_denoise.reporting.text import metrics_table
-from tfrec_denoise.tuning import tune
+from tfrec_denoise.search.tuning import tune
 
 logger = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from tfrec_denoise.lazy import exports
+from tfrec_denoise.lazy import export_lazily
 
 if TYPE_CHECKING:
     from tfrec_denoise.data.config import DataConfig
@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from tfrec_denoise.data.reading.titles import read_titles
 
 __all__ = ["DataConfig", "Log", "Rows", "as_ids", "load_log", "load_rows", "read_titles"]
-__getattr__ = exports(
+
+export_lazily(
     __name__,
     {
         "config": ["DataConfig"],

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from tfrec_denoise.data.batches import Batch, Examples, to_batch
 from tfrec_denoise.data.interactions import PADDING, UNKNOWN_USER, Interactions, padded
 from tfrec_denoise.data.pairs import KINDS, strongest_links
-from tfrec_denoise.layers.repeats import RepeatScores
 from tfrec_denoise.layers.sequences import compact, lengths_of, mean, most_recent
-from tfrec_denoise.layers.transitions import TransitionScores
 from tfrec_denoise.layers.user_vectors import UserVectors
 from tfrec_denoise.models.config import ModelConfig
-from tfrec_denoise.models.detector import NoiseDetector
+from tfrec_denoise.noise.detector import NoiseDetector
+from tfrec_denoise.scoring.repeats import RepeatScores
+from tfrec_denoise.scoring.transitions import TransitionScores
 
 HISTORY_AND_USER = [tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)]
 _USERS_FOR_ESTIMATE = 4096

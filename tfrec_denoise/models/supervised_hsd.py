@@ -13,13 +13,13 @@ from tfrec_denoise.data.batches import Batch, Examples
 from tfrec_denoise.data.diffusion import item_vectors
 from tfrec_denoise.data.interactions import PADDING, Interactions, T
 from tfrec_denoise.data.pairs import strongest_links
-from tfrec_denoise.layers.detector import DISTANCES
 from tfrec_denoise.layers.sequences import compact, lengths_of, most_recent
 from tfrec_denoise.models.backbones.base import Backbone
 from tfrec_denoise.models.base import Gated
-from tfrec_denoise.models.detector import NoiseDetector
 from tfrec_denoise.models.hsd import HSDConfig
 from tfrec_denoise.models.sequence import SequenceModel
+from tfrec_denoise.noise.classifier import DISTANCES
+from tfrec_denoise.noise.detector import NoiseDetector
 
 # The mean of the queries at these thresholds stands in for the expectation over which events are noise.
 _THRESHOLDS = (0.25, 0.75)

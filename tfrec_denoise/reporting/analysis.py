@@ -11,9 +11,9 @@ from tfrec_denoise.data.interactions import padded
 from tfrec_denoise.data.split import VALID
 from tfrec_denoise.evaluation.metrics import per_target
 from tfrec_denoise.evaluation.significance import margin
-from tfrec_denoise.layers.detector import REACH
-from tfrec_denoise.run import Run
-from tfrec_denoise.serving.top_k import top_k
+from tfrec_denoise.noise.classifier import REACH
+from tfrec_denoise.run.run import Run
+from tfrec_denoise.scoring.top_k import top_k
 
 _GROUPS = 4
 _USERS_FOR_COVERAGE = 5000

@@ -10,11 +10,11 @@ from tfrec_denoise.data import as_ids
 from tfrec_denoise.data.summary import describe
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.evaluation.significance import paired_p_value
-from tfrec_denoise.files import replacing
+from tfrec_denoise.files.atomic import replacing
 from tfrec_denoise.reporting import plots
 from tfrec_denoise.reporting.analysis import Analysis, analyze
 from tfrec_denoise.reporting.text import describe_protocol
-from tfrec_denoise.run import Run
+from tfrec_denoise.run.run import Run
 
 _METRICS = ("HR@10", "HR@20", "NDCG@10", "NDCG@20", "MRR@20")
 

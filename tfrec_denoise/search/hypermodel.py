@@ -15,7 +15,7 @@ from tfrec_denoise.models.config import ModelConfig
 from tfrec_denoise.models.factory import make_config
 from tfrec_denoise.search.space import Space
 from tfrec_denoise.training.checkpoint import Checkpoint, identity_of
-from tfrec_denoise.training.fitting import Fitting
+from tfrec_denoise.training.stages import Fitting
 
 
 def release_graphs() -> None:

@@ -10,7 +10,7 @@ from keras_tuner import oracles
 from keras_tuner.src.engine.trial import Trial, TrialStatus
 
 from tfrec_denoise.errors import unknown_name
-from tfrec_denoise.files import read_json, write_json
+from tfrec_denoise.files.atomic import read_json, write_json
 from tfrec_denoise.models.config import ModelConfig
 from tfrec_denoise.search.space import Space
 

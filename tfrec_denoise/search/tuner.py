@@ -12,7 +12,7 @@ from keras_tuner.src.engine.base_tuner import BaseTuner
 from keras_tuner.src.engine.trial import Trial, TrialStatus
 
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.files import replacing
+from tfrec_denoise.files.atomic import replacing
 from tfrec_denoise.search.hypermodel import RecommenderHyperModel
 
 logger = logging.getLogger(__name__)

@@ -18,7 +18,7 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from tfrec_denoise.data import Log
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.files import locked
+from tfrec_denoise.files.atomic import locked
 from tfrec_denoise.models.base import Recommender
 from tfrec_denoise.serving.signatures import Signatures, input_spec
 

@@ -14,7 +14,7 @@ from tfrec_denoise.data.chunks import chunks
 from tfrec_denoise.data.interactions import PADDING, UNKNOWN_USER, padded
 from tfrec_denoise.errors import InputError, unknown_name
 from tfrec_denoise.models.base import Recommender
-from tfrec_denoise.serving.top_k import only, top_k
+from tfrec_denoise.scoring.top_k import only, top_k
 
 _PLACES_PER_FRAME = 1 << 19
 

@@ -7,7 +7,7 @@ import tensorflow as tf
 from tfrec_denoise.data import Log
 from tfrec_denoise.data.interactions import PADDING, UNKNOWN_USER
 from tfrec_denoise.models.base import HISTORY_AND_USER, Recommender
-from tfrec_denoise.serving.top_k import NO_SCORE, only, top_k
+from tfrec_denoise.scoring.top_k import NO_SCORE, only, top_k
 
 Outputs = dict[str, tf.Tensor]
 

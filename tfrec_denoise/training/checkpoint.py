@@ -15,7 +15,7 @@ import numpy as np
 
 from tfrec_denoise.data.split import TRAIN, Split
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.files import replacing
+from tfrec_denoise.files.atomic import replacing
 from tfrec_denoise.models.config import ModelConfig
 from tfrec_denoise.models.weights import Weights
 

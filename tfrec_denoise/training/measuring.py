@@ -17,7 +17,7 @@ from tfrec_denoise.models.base import Recommender
 from tfrec_denoise.models.config import ModelConfig, Protocol
 from tfrec_denoise.models.factory import make_config
 from tfrec_denoise.models.weights import Weights, set_weights
-from tfrec_denoise.training.fitting import Fitting
+from tfrec_denoise.training.stages import Fitting
 
 BASELINES = ("popularity", "transitions")
 _HISTORIES_FOR_SHARE = 512

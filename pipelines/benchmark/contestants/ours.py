@@ -8,11 +8,11 @@ import contest
 import pandas as pd
 
 import tfrec_denoise
-from tfrec_denoise.api import configure
 from tfrec_denoise.data import Log
 from tfrec_denoise.evaluation.metrics import summarize
 from tfrec_denoise.evaluation.ranking import Cases
-from tfrec_denoise.training.fitting import Fitting
+from tfrec_denoise.run.fitting import configure
+from tfrec_denoise.training.stages import Fitting
 
 _SETTINGS = {
     "model": "sasrec",

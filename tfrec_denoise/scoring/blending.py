@@ -11,8 +11,8 @@ from tfrec_denoise.data.chunks import chunks
 from tfrec_denoise.data.interactions import PADDING
 from tfrec_denoise.evaluation.ranking import Cases
 from tfrec_denoise.layers.sequences import cells, largest, without
-from tfrec_denoise.layers.transitions import TransitionScores
 from tfrec_denoise.models.base import HISTORY_AND_USER, Recommender
+from tfrec_denoise.scoring.transitions import TransitionScores
 
 _SHORTLIST = 150
 _FIRST_GUESS, _POPULARITY_GUESS = 1.0, 0.1  # the weights that draw up the shortlists

@@ -9,19 +9,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tfrec_denoise import denoising, storage
 from tfrec_denoise.data import Log, as_ids, load_log
 from tfrec_denoise.data.split import STAGES, TEST, TRAIN, VALID
 from tfrec_denoise.data.summary import describe
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.tables import output_path, write_table
+from tfrec_denoise.files.tables import output_path, write_table
+from tfrec_denoise.noise import cleaned
+from tfrec_denoise.run import storage
 
 if TYPE_CHECKING:
     from tfrec_denoise.evaluation.ranking import Ranker
     from tfrec_denoise.evaluation.results import Evaluation
     from tfrec_denoise.models.base import Recommender
     from tfrec_denoise.models.config import ModelConfig
-    from tfrec_denoise.models.detector import NoiseDetector
+    from tfrec_denoise.noise.detector import NoiseDetector
     from tfrec_denoise.serving.recommendations import Recommendations
 
 logger = logging.getLogger(__name__)
@@ -97,17 +98,17 @@ class Run:
 
     def denoise(
         self, log: pd.DataFrame | str | Path | None = None, threshold: float = 0.5, **options: Any
-    ) -> denoising.Denoised:
+    ) -> cleaned.Denoised:
         """Score every row of the run's log, or of another, and flag those with a chance above `threshold`."""
         if not 0 <= threshold <= 1:
             raise InputError(f"The threshold is a chance, between 0 and 1, not {threshold}.")
         _check_options(log, options)
-        other, rows = denoising.own_rows(self.log) if log is None else denoising.other_rows(log, options, self.log)
-        if denoising.stands_alone(other, self.log) and not denoising.same_log(other, self.log):
+        other, rows = cleaned.own_rows(self.log) if log is None else cleaned.other_rows(log, options, self.log)
+        if cleaned.stands_alone(other, self.log) and not cleaned.same_log(other, self.log):
             chances = self._new_detector(other).chances_of_log(other.events)
         else:
-            chances = denoising.chances_by(self.detector, self.log, other)
-        return denoising.Denoised(rows, np.where(rows.event >= 0, chances[rows.event], np.nan), threshold)
+            chances = cleaned.chances_by(self.detector, self.log, other)
+        return cleaned.Denoised(rows, np.where(rows.event >= 0, chances[rows.event], np.nan), threshold)
 
     def noise_scores(self, history: Iterable[Any], user: Any = None) -> pd.DataFrame:
         """The chance that each item of one whole history is noise. Name its user if they are in the log."""
@@ -148,7 +149,7 @@ class Run:
         return self._new_detector(self.log) if self.model.detector is None else self.model.detector
 
     def _new_detector(self, log: Log) -> "NoiseDetector":
-        from tfrec_denoise.training.detection import new_detector
+        from tfrec_denoise.noise.training import new_detector
 
         return new_detector(log.events, self.config.seed)
 

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from tfrec_denoise.data.interactions import Interactions
-from tfrec_denoise.data.noise import NOISE_KINDS, plant
 from tfrec_denoise.layers.randomness import seeded_weights
-from tfrec_denoise.models.detector import FLAT_EVENTS, NoiseDetector
 from tfrec_denoise.models.weights import Weights, get_weights, set_weights
+from tfrec_denoise.noise.detector import FLAT_EVENTS, NoiseDetector
+from tfrec_denoise.noise.planting import NOISE_KINDS, plant
 from tfrec_denoise.training.optimizer import FusedAdam
 
 logger = logging.getLogger(__name__)

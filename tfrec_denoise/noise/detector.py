@@ -9,10 +9,10 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from tfrec_denoise.data.evidence import EMBEDDING_WIDTH, FOLDS, gather_evidence
 from tfrec_denoise.data.interactions import PADDING, Interactions
-from tfrec_denoise.data.noise import NOISE_KINDS
-from tfrec_denoise.layers.detector import REACH, Edges, NoiseClassifier, PairEvidence
+from tfrec_denoise.noise.classifier import REACH, Edges, NoiseClassifier, PairEvidence
+from tfrec_denoise.noise.evidence import EMBEDDING_WIDTH, FOLDS, gather_evidence
+from tfrec_denoise.noise.planting import NOISE_KINDS
 
 _EVENTS_PER_CHUNK = 4096
 _CHANCES_AT_ONCE = 1 << 20

@@ -18,7 +18,7 @@ from tfrec_denoise.data import DataConfig, Log
 from tfrec_denoise.data.interactions import Interactions
 from tfrec_denoise.data.split import Split
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.files import (
+from tfrec_denoise.files.atomic import (
     hidden_sibling,
     locked,
     read_json,

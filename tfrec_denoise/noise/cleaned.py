@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from tfrec_denoise.data import Log, Rows, load_rows
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.tables import output_path, write_table
+from tfrec_denoise.files.tables import output_path, write_table
 
 if TYPE_CHECKING:
-    from tfrec_denoise.models.detector import NoiseDetector
+    from tfrec_denoise.noise.detector import NoiseDetector
 
 logger = logging.getLogger(__name__)
 

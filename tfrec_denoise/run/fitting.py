@@ -3,44 +3,20 @@
 import logging
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from tfrec_denoise import registry, storage
-from tfrec_denoise.data import DataConfig, Log, load_log
-from tfrec_denoise.data.named import DATASETS
+from tfrec_denoise import registry
+from tfrec_denoise.data import Log
 from tfrec_denoise.data.split import TEST, Split, split_log
-from tfrec_denoise.data.summary import describe
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.run import Run, load
+from tfrec_denoise.run import storage
+from tfrec_denoise.run.run import Run, load
+from tfrec_denoise.run.source import Source, read
 
 if TYPE_CHECKING:
     from tfrec_denoise.models.config import ModelConfig
 
 logger = logging.getLogger(__name__)
-
-DEFAULT_MODEL = "hsd"
-
-Source: TypeAlias = Log | pd.DataFrame | str | Path
-
-
-def read(source: Source, settings: dict[str, Any]) -> tuple[Log, dict[str, Any]]:
-    """The log, read with the data options among `settings`, and the model's settings, its name included."""
-    options = {key: value for key, value in settings.items() if key in DataConfig.model_fields}
-    if isinstance(source, Log) and options:
-        raise InputError(f"The log is loaded already: give {', '.join(options)} to load_log instead.")
-    log = source if isinstance(source, Log) else load_log(source, **options)
-    logger.info(describe(log))
-    named = DATASETS.get(log.summary.get("dataset") or "")
-    defaults = {"model": (named and named.model) or DEFAULT_MODEL}
-    if settings.get("backbone"):
-        defaults["model"] = "hsd"
-    settings = defaults | {key: value for key, value in settings.items() if key not in options}
-    # Caser's window is part of its architecture, not a length of history.
-    if named and settings.get("preset") == "paper" and "caser" not in (settings["model"], settings.get("backbone")):
-        settings = named.paper_settings | settings
-    return log, settings
 
 
 def configure(log: Log, settings: dict[str, Any], begun: dict[str, Any] | None = None) -> tuple["ModelConfig", Split]:
@@ -88,8 +64,8 @@ def fit(
     from tfrec_denoise.evaluation.ranking import Cases
     from tfrec_denoise.training.checkpoint import Checkpoint, check_unchanged, identity_of, stored_identity
     from tfrec_denoise.training.distribution import is_chief, make_strategy
-    from tfrec_denoise.training.fitting import Fitting
     from tfrec_denoise.training.measuring import measure, measure_baselines
+    from tfrec_denoise.training.stages import Fitting
     from tfrec_denoise.training.tensorboard import epoch_writer
 
     strategy = make_strategy(distribute)

@@ -17,9 +17,9 @@ from tfrec_denoise.models.base import Gated
 from tfrec_denoise.models.config import ModelConfig
 from tfrec_denoise.models.factory import make_model
 from tfrec_denoise.models.weights import Weights, get_weights, named_variables, set_weights
-from tfrec_denoise.training.blending import choose_blend
+from tfrec_denoise.noise.training import fit_detector
+from tfrec_denoise.scoring.blending import choose_blend
 from tfrec_denoise.training.checkpoint import Checkpoint, State
-from tfrec_denoise.training.detection import fit_detector
 from tfrec_denoise.training.distribution import agreed
 from tfrec_denoise.training.trainer import Trainer
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.files import replacing
+from tfrec_denoise.files.atomic import replacing
 
 logger = logging.getLogger(__name__)
 

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from tfrec_denoise import storage
-from tfrec_denoise.api import Source, fit, read
 from tfrec_denoise.data import Log
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.files import locked, read_json, read_yaml, write_json, write_yaml
-from tfrec_denoise.run import Run, load
-from tfrec_denoise.tables import write_table
+from tfrec_denoise.files.atomic import locked, read_json, read_yaml, write_json, write_yaml
+from tfrec_denoise.files.tables import write_table
+from tfrec_denoise.run import storage
+from tfrec_denoise.run.fitting import fit
+from tfrec_denoise.run.run import Run, load
+from tfrec_denoise.run.source import Source, read
+from tfrec_denoise.runtime import start_tensorflow
 
 if TYPE_CHECKING:
     from tfrec_denoise.search.tuner import Tuner
@@ -52,6 +54,7 @@ def tune(
     entries = read_yaml(space) if isinstance(space, str | Path) else space
     log, settings = read(log, settings | ({"model": model} if model else {}))
 
+    start_tensorflow()
     from tfrec_denoise.search.hypermodel import RecommenderHyperModel
     from tfrec_denoise.search.oracles import make_oracle
     from tfrec_denoise.search.tuner import Tuner, is_worker

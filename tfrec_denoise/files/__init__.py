@@ -1,0 +1,1 @@
+"""Writing files safely. Every other package may use this one."""

@@ -1,0 +1,1 @@
+"""A run: fitting one, using it, and storing it."""
