@@ -16,7 +16,9 @@ services:
     build: {context: ., target: serve}
     # TF Serving has no authentication, so its ports are open to this machine alone.
     ports: ["127.0.0.1:8500:8500", "127.0.0.1:8501:8501"]
-    volumes: ["models:/models:ro"]
+    # Without nocopy, creating this container would give the empty volume to the owner of its /models, root.
+    volumes:
+      - {type: volume, source: models, target: /models, read_only: true, volume: {nocopy: true}}
     depends_on:
       export: {condition: service_completed_successfully}
 

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,9 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
-from tfrec_denoise.serving import export
+from tfrec_denoise.files.atomic import read_yaml
+from tfrec_denoise.noise.classifier import REACH
+from tfrec_denoise.serving import export, signatures
 from tfrec_denoise.serving.session_check import answer, unservable_operations
 
 pytestmark = pytest.mark.xdist_group("run")
@@ -73,13 +76,13 @@ def test_candidates_and_noise_are_scored_as_in_python(run, answers):
 
 
 def test_every_signature_has_a_warm_up_request_and_a_batch_axis(version):
-    signatures = tf.saved_model.load(str(version)).signatures
+    loaded = tf.saved_model.load(str(version)).signatures
     records = tf.data.TFRecordDataset(str(version / "assets.extra" / "tf_serving_warmup_requests"))
     requests = [PredictionLog.FromString(record.numpy()).predict_log.request for record in records]
-    assert {request.model_spec.signature_name for request in requests} == set(signatures)
+    assert {request.model_spec.signature_name for request in requests} == set(loaded)
     for request in requests:
         inputs = {name: tf.constant(tf.make_ndarray(value)) for name, value in request.inputs.items()}
-        outputs = signatures[request.model_spec.signature_name](**inputs)
+        outputs = loaded[request.model_spec.signature_name](**inputs)
         assert len({tensor.shape[0] for tensor in [*inputs.values(), *outputs.values()]}) == 1
 
 
@@ -97,6 +100,37 @@ def test_an_export_that_fails_its_check_is_not_published(run, tmp_path, monkeypa
     with pytest.raises(RuntimeError, match="does not give the model's scores"):
         run.export(tmp_path / "served")
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and path.suffix != ".lock"]
+
+
+def test_a_full_disk_is_one_message_and_the_draft_was_private(run_folder, command, tmp_path, monkeypatch):
+    modes = []
+
+    def fill_the_disk(_, draft):
+        modes.append(draft.parent.stat().st_mode & 0o777)
+        raise tf.errors.ResourceExhaustedError(None, None, f"{draft}/variables; No space left on device [Op:SaveV2]")
+
+    monkeypatch.setattr(export, "_write", fill_the_disk)
+    monkeypatch.delattr("pathlib.Path.is_mount")  # as good as absent on Windows with Python 3.11
+    status, _, message = command("export", run_folder, "--to", tmp_path / "served")
+    assert (status, message.count("\n"), modes) == (2, 1, [0o700])
+    assert "(No space left on device)" in message
+    assert not list((tmp_path / "served").iterdir())
+
+
+def test_noise_reads_a_bounded_end_of_a_history_and_scores_it_as_in_the_whole(run, monkeypatch):
+    history = np.random.default_rng(0).choice(run.log.item_ids, 300).tolist()
+    expected = run.noise_scores(history)["noise_score"]
+    detector, read = run.model.detector.call, []
+    monkeypatch.setattr(signatures, "MAX_NOISE_LENGTH", 20)
+    monkeypatch.setattr(run.model.detector, "call", lambda items, user: read.append(items) or detector(items, user))
+    outputs = signatures.Signatures(run.model, run.log, 1).noise(tf.constant([[*history, ""]]), tf.constant([""]))
+    assert_allclose(outputs["noise_scores"][0], [-1] * 280 + [*expected[280:], -1], atol=1e-5)
+    assert np.count_nonzero(read[0]) == 20 + REACH < 300
+
+
+def test_compose_does_not_hand_the_models_volume_to_root():
+    services = read_yaml(Path(__file__).parents[2] / "compose.yaml")["services"]
+    assert [mount["volume"] for mount in services["serve"]["volumes"]] == [{"nocopy": True}]
 
 
 def test_a_kill_leaves_the_served_folder_valid_and_the_next_export_works(run_folder, command, tmp_path):

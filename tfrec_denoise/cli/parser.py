@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from pathlib import Path
 
 from tfrec_denoise import __version__
 from tfrec_denoise.data.config import DataConfig, flag
@@ -45,7 +46,7 @@ def _add_inspect(parser: ArgumentParser) -> None:
 
 def _add_evaluate(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN")
-    parser.add_argument("--ranks", metavar="FILE", help="write each target's rank to a .csv, .tsv or .parquet")
+    parser.add_argument("--ranks", metavar="FILE", help="write each target's rank to a .csv, .tsv, .parquet or .xlsx")
     parser.add_argument("--json", action="store_true")
     _add_data_flags(parser, required=False)
 
@@ -55,18 +56,27 @@ def _add_recommend(parser: ArgumentParser) -> None:
     parser.add_argument("--history", metavar="ID,ID,...", help="items, oldest first; with --user, new events")
     parser.add_argument("--user", metavar="ID", help="a user of the run's log")
     parser.add_argument("--all-users", action="store_true", help="write every user's items to --out")
-    parser.add_argument("--out", metavar="FILE", help="a .csv, .tsv or .parquet file")
+    parser.add_argument("--users-file", type=Path, metavar="FILE", help="write these users' items to --out")
+    parser.add_argument(
+        "--unknown-users",
+        choices=["error", "skip", "fallback"],
+        default="error",
+        help="for a user in --users-file who is not in the log; fallback gives popular items (default: %(default)s)",
+    )
+    parser.add_argument("--out", metavar="FILE", help="a .csv, .tsv, .parquet or .xlsx file")
     parser.add_argument("-k", type=int, default=10, metavar="N", help="how many items (default: %(default)s)")
     parser.add_argument("--seen-items", choices=["remove", "keep"], help="default: as in the run's protocol")
     parser.add_argument("--exclude", default="", metavar="ID,ID,...", help="never these items")
     parser.add_argument("--allow", metavar="ID,ID,...", help="only these items")
+    parser.add_argument("--exclude-file", type=Path, metavar="FILE", help="--exclude, with one id a line")
+    parser.add_argument("--allow-file", type=Path, metavar="FILE", help="--allow, with one id a line")
     parser.add_argument("--titles", metavar="FILE", help="a table of item ids and titles")
     parser.add_argument("--json", action="store_true")
 
 
 def _add_denoise(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN")
-    parser.add_argument("--out", required=True, metavar="FILE", help="every row's score: .csv, .tsv or .parquet")
+    parser.add_argument("--out", required=True, metavar="FILE", help="each row's score: .csv, .tsv, .parquet or .xlsx")
     parser.add_argument("--cleaned", metavar="FILE", help="also write the log without the flagged rows")
     parser.add_argument("--threshold", type=float, default=0.5, help="flag a higher chance (default: %(default)s)")
     _add_data_flags(parser, required=False)

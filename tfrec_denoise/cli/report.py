@@ -1,7 +1,6 @@
 import logging
 from argparse import Namespace
 
-from tfrec_denoise.data import read_titles
 from tfrec_denoise.reporting.page import write_report
 from tfrec_denoise.run.run import load
 
@@ -9,5 +8,5 @@ logger = logging.getLogger(__name__)
 
 
 def run(args: Namespace) -> None:
-    write_report({folder: load(folder) for folder in args.runs}, args.out, args.titles and read_titles(args.titles))
+    write_report({folder: load(folder) for folder in args.runs}, args.out, args.titles or None)
     logger.info(f"The report is {args.out}")

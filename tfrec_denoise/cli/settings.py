@@ -4,7 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.files.atomic import read_yaml
+from tfrec_denoise.run.storage import read_config
 
 _FLAGS = ("model", "backbone", "preset", "epochs", "seed")
 _NOT_SETTINGS = {
@@ -22,7 +22,15 @@ _NOT_SETTINGS = {
 
 
 def gather_settings(args: Namespace) -> dict[str, Any]:
-    settings = read_yaml(args.config) if args.config else {}
+    """Merge the settings of `train` or `tune`.
+
+    Args:
+        args: the parsed flags.
+
+    Returns:
+        The model's settings and the data options, as keywords for `fit`.
+    """
+    settings = read_config(args.config) if args.config else {}
     for pair in args.set:
         key, equals, value = pair.partition("=")
         if not equals:

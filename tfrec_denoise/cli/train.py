@@ -8,7 +8,7 @@ from pathlib import Path
 from tfrec_denoise.cli.settings import gather_settings
 from tfrec_denoise.reporting.text import metrics_table
 from tfrec_denoise.run.fitting import fit
-from tfrec_denoise.run.storage import draft_of
+from tfrec_denoise.run.folder import draft_of
 
 logger = logging.getLogger(__name__)
 

@@ -1,73 +1,95 @@
-"""Writing results as CSV, TSV or Parquet."""
+"""Writing results as CSV, TSV, Parquet or a workbook."""
 
+import csv
 import logging
 from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.files.atomic import replacing
+from tfrec_denoise.files.cells import as_text, holds_text
+from tfrec_denoise.files.formulas import marked
+from tfrec_denoise.files.inputs import NO_INPUTS, Inputs
+from tfrec_denoise.files.parquet import Metadata, write_parquet
+from tfrec_denoise.files.xlsx import check_fits_a_sheet, write_workbook
 
 logger = logging.getLogger(__name__)
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
-_FORMULA = r"[\t\r]|\s*[=+\-@]"
-_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 
 
-def output_path(path: str | Path, inputs: Iterable[str | Path] = ()) -> Path:
-    """`path`, unless no table can be written there or it is one of the `inputs`."""
+def output_path(path: str | Path, inputs: Inputs = NO_INPUTS, rows: int = 0) -> Path:
+    """Check where a table is to go, before the work of making it.
+
+    Args:
+        path: the file to write.
+        inputs: what it must not replace.
+        rows: how many rows it will have, if that is known.
+
+    Returns:
+        The path.
+    """
     path = Path(path)
-    if path.suffix.lower() not in (*_SEPARATORS, ".parquet"):
-        raise InputError(f"Cannot tell the format of {path}. End its name in .csv, .tsv or .parquet.")
-    if path.exists() and any(Path(source).exists() and path.samefile(source) for source in inputs):
-        raise InputError(f"{path} is part of the log, which is never changed. Write to another file.")
+    suffix = path.suffix.lower()
+    inputs.protect(path)
+    if suffix not in (*_SEPARATORS, ".parquet", ".xlsx"):
+        raise InputError(f"Cannot tell the format of {path}. End its name in .csv, .tsv, .parquet or .xlsx.")
+    if suffix == ".xlsx":
+        check_fits_a_sheet(rows)
     return path
 
 
-def _as_text(cells: pd.Series) -> tuple[pd.Series, int]:
-    """`cells` with an apostrophe before whatever a spreadsheet would run as a formula, and how many."""
-    if pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_datetime64_any_dtype(cells):
-        return cells, 0
-    text = cells.astype("str")
-    formula = text.str.match(f"(?:{_FORMULA})") & ~text.str.fullmatch(_NUMBER)
-    return (text.mask(formula, "'" + text), int(formula.sum())) if formula.any() else (cells, 0)
+def write_table(
+    path: str | Path,
+    frames: Iterable[pd.DataFrame],
+    header: bool = True,
+    inputs: Inputs = NO_INPUTS,
+    metadata: Metadata | None = None,
+) -> None:
+    """Write frames with the same columns as one table, without holding them all at once.
 
-
-def write_table(path: str | Path, frames: Iterable[pd.DataFrame], header: bool = True) -> None:
-    """Write frames with the same columns as one table, without holding them all at once."""
-    path = output_path(path)
+    Args:
+        path: the file to write. Its ending gives the format.
+        frames: the rows, in at least one frame.
+        header: whether the columns' names come first. Parquet always has them.
+        inputs: what the file must not replace.
+        metadata: that of the Parquet file which the rows came from.
+    """
+    path = output_path(path, inputs)
+    suffix = path.suffix.lower()
     with replacing(path) as draft:
-        if path.suffix.lower() == ".parquet":
-            _write_parquet(draft, frames)
-        elif marked := _write_text(draft, frames, header):
+        if suffix == ".parquet":
+            write_parquet(draft, frames, metadata)
+        elif suffix == ".xlsx":
+            write_workbook(draft, frames, header)
+        elif marks := _write_text(draft, frames, header):
             logger.warning(
-                f"{marked:,} cells of {path} start with an apostrophe, so that a spreadsheet does not run "
-                "them as formulas. A .parquet file holds them unchanged."
+                f"{marks:,} cells of {path} got a leading apostrophe, so that a spreadsheet does not run them. "
+                "A .parquet or .xlsx file holds them unchanged."
             )
-
-
-def _write_parquet(path: Path, frames: Iterable[pd.DataFrame]) -> None:
-    tables = (pa.Table.from_pandas(frame.rename(columns=str), preserve_index=False) for frame in frames)
-    first = next(tables)
-    with pq.ParquetWriter(path, first.schema) as writer:
-        writer.write_table(first)
-        for table in tables:
-            writer.write_table(table)
+    inputs.tell_apart(path)
 
 
 def _write_text(path: Path, frames: Iterable[pd.DataFrame], header: bool) -> int:
-    marked = 0
+    """Returns the number of cells that were marked."""
+    marks = 0
+    separator = _SEPARATORS[path.suffix.lower()]
     with path.open("w", encoding="utf-8", newline="") as file:
         for frame in frames:
-            columns, counts = zip(*(_as_text(cells) for _, cells in frame.items()), strict=True)
-            names, _ = _as_text(frame.columns.to_series())
-            marked += sum(counts)
-            pd.concat(columns, axis=1).to_csv(
-                file, sep=_SEPARATORS[path.suffix.lower()], index=False, header=header and names.tolist()
-            )
+            names = marked(as_text(frame.columns.to_series()))
+            safe = frame.copy(deep=False)
+            has_return = names.str.contains("\r", regex=False).any()
+            for position, (_, cells) in enumerate(frame.items()):
+                if holds_text(cells):
+                    text = as_text(cells)
+                    written = marked(text)
+                    marks += int((written.str.len() > text.str.len()).sum())
+                    has_return |= text.str.contains("\r", regex=False).any()
+                    safe.isetitem(position, written.array)
+            # Python before 3.13 leaves a bare carriage return unquoted, and it would start a row.
+            quoting = csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
+            safe.to_csv(file, sep=separator, index=False, header=header and names.tolist(), quoting=quoting)
             header = False
-    return marked
+    return marks

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from tfrec_denoise.data import Log, Rows, load_rows
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.files.tables import output_path, write_table
+from tfrec_denoise.files.inputs import NO_INPUTS, Inputs
+from tfrec_denoise.files.parquet import metadata_of
+from tfrec_denoise.files.tables import write_table
 
 if TYPE_CHECKING:
     from tfrec_denoise.noise.detector import NoiseDetector
@@ -21,12 +23,17 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Denoised:
+    """What `Run.denoise` returns."""
+
     rows: Rows
     chances: NDArray  # for each row; NaN where it could not be scored
     threshold: float
+    inputs: Inputs = NO_INPUTS  # what its files must not replace
+    stands_in_for: Log | None = None  # the log, if its own rows are lost and `rows` are its stored events
 
     @property
     def is_noise(self) -> NDArray:
+        """Whether each row is flagged."""
         return self.chances > self.threshold
 
     @property
@@ -46,25 +53,77 @@ class Denoised:
     @property
     def cleaned(self) -> pd.DataFrame:
         """The log with all of its own columns, without the flagged rows."""
+        if self.stands_in_for is not None:
+            if self.stands_in_for.source is not None:
+                raise rows_are_lost(self.stands_in_for)
+            logger.warning("These are the run's stored events. For your own rows, pass the DataFrame to denoise.")
         return self.rows.table[~self.is_noise]
 
     def write_scores(self, path: str | Path) -> None:
-        write_table(output_path(path, self.rows.files), [self.scores])
+        """Write `scores`.
+
+        Args:
+            path: a .csv, .tsv, .parquet or .xlsx file that is no input.
+        """
+        write_table(path, [self.scores], inputs=self.inputs)
 
     def write_cleaned(self, path: str | Path) -> None:
-        write_table(output_path(path, self.rows.files), [self.cleaned], self.rows.has_header)
+        """Write `cleaned`, or raise `InputError` if the log's own rows are lost.
+
+        Args:
+            path: a .csv, .tsv, .parquet or .xlsx file that is no input.
+        """
+        if self.stands_in_for is not None:
+            raise rows_are_lost(self.stands_in_for)
+        write_table(path, [self.cleaned], self.rows.has_header, self.inputs, metadata_of(self.rows.files))
 
 
-def own_rows(log: Log) -> tuple[Log, Rows]:
-    """A run's log with its rows: read again if its files are as they were, else the events that it stored."""
-    files = [Path(file) for file in log.summary.get("files", ())]
-    if log.source is not None and all(file.exists() for file in files):
-        try:
-            again, rows = load_rows(log.source, **log.config.model_dump())
-            if same_log(again, log):
-                return log, rows
-        except InputError as error:
-            logger.warning(error)
+def rows_are_lost(log: Log) -> InputError:
+    """Refuse to clean a log that cannot be read again.
+
+    Args:
+        log: the run's log.
+
+    Returns:
+        The error to raise.
+    """
+    cause = f"{log.source} is gone or has changed since training" if log.source else "The run's log was no file"
+    return InputError(
+        f"{cause}, and a cleaned log needs its own rows and columns. "
+        "Name the log as it is now: --dataset FILE, or run.denoise(log)."
+    )
+
+
+def own_rows(log: Log, frame: pd.DataFrame | None = None) -> Rows | None:
+    """Read a run's log again.
+
+    Args:
+        log: the run's log.
+        frame: the DataFrame that it came from, if that is at hand.
+
+    Returns:
+        Its rows, or None if they are gone or no longer give the run's events.
+    """
+    source = log.source if frame is None else frame
+    if source is None or not all(Path(file).exists() for file in log.summary.get("files", ())):
+        return None
+    try:
+        again, rows = load_rows(source, **log.config.model_dump())
+    except InputError as error:
+        logger.warning(error)
+        return None
+    return rows if same_log(again, log) else None
+
+
+def stored_rows(log: Log) -> Rows:
+    """Make rows of a run's stored events, for a log that cannot be read again.
+
+    Args:
+        log: the run's log.
+
+    Returns:
+        One row an event, with its user, item and time.
+    """
     if log.source is not None:
         logger.warning(f"{log.source} is gone or has changed, so only the run's own events are scored.")
     events = log.events
@@ -73,21 +132,47 @@ def own_rows(log: Log) -> tuple[Log, Rows]:
     if events.times is not None:
         table["timestamp"] = events.times
     time_column = None if events.times is None else "timestamp"
-    return log, Rows(table, True, users, items, time_column, files, np.arange(len(events)))
+    return Rows(table, True, users, items, time_column, [], np.arange(len(events)))
 
 
 def other_rows(source: Any, options: dict[str, Any], known: Log) -> tuple[Log, Rows]:
-    """Another log. One that is too small to learn from is not thinned by the k-core either."""
+    """Read another log. One that is too small to learn from is not thinned by the k-core either.
+
+    Args:
+        source: what `load_log` takes.
+        options: its data options.
+        known: the run's log.
+
+    Returns:
+        The log and its rows.
+    """
     log, rows = load_rows(source, **{"min_user_events": 1, "min_item_events": 1} | options)
     return load_rows(source, **known.k_core | options) if stands_alone(log, known) else (log, rows)
 
 
 def stands_alone(log: Log, known: Log) -> bool:
-    """Whether another log is large enough to be judged by its own events, and not by the run's."""
+    """Whether another log is large enough to be judged by its own events, and not by the run's.
+
+    Args:
+        log: the other log.
+        known: the run's log.
+
+    Returns:
+        True if it has at least half as many events.
+    """
     return 2 * len(log.events) >= len(known.events)
 
 
 def same_log(one: Log, other: Log) -> bool:
+    """Compare two logs as the detector reads them.
+
+    Args:
+        one: a log.
+        other: another.
+
+    Returns:
+        True if they have the same ids, histories and labels.
+    """
     return (
         one.user_ids.equals(other.user_ids)
         and one.item_ids.equals(other.item_ids)
@@ -98,7 +183,16 @@ def same_log(one: Log, other: Log) -> bool:
 
 
 def chances_by(detector: "NoiseDetector", known: Log, log: Log) -> NDArray:
-    """Each event's chance by a detector of the `known` log. An item that it does not know gets NaN."""
+    """Score a log by another log's detector.
+
+    Args:
+        detector: the detector of `known`.
+        known: the log that it learnt from.
+        log: the log to score.
+
+    Returns:
+        Each event's chance of being noise, or NaN if its item is unknown.
+    """
     events, users = log.numbered_as(known)
     scored = events.items > 0
     chances = np.full(len(events), np.nan, np.float32)

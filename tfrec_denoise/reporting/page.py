@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
-from tfrec_denoise.data import as_ids
 from tfrec_denoise.data.summary import describe
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.evaluation.significance import paired_p_value
@@ -14,16 +12,25 @@ from tfrec_denoise.files.atomic import replacing
 from tfrec_denoise.reporting import plots
 from tfrec_denoise.reporting.analysis import Analysis, analyze
 from tfrec_denoise.reporting.text import describe_protocol
+from tfrec_denoise.run.arguments import Titles, titles_by_id
 from tfrec_denoise.run.run import Run
 
 _METRICS = ("HR@10", "HR@20", "NDCG@10", "NDCG@20", "MRR@20")
 
 
-def write_report(runs: Mapping[str, Run], path: str | Path, titles: Mapping[Any, str] | None = None) -> None:
-    """Write the report on `runs`, by name. `titles` maps item ids to what the case studies call them."""
+def write_report(runs: Mapping[str, Run], path: str | Path, titles: Titles | None = None) -> None:
+    """Write one web page about one run or several.
+
+    Args:
+        runs: the runs, by the names to show. The others are compared with the first.
+        path: the .html file to write.
+        titles: what the case studies call items: a mapping from ids, a DataFrame, or the path of a table.
+    """
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is a web page, so end {path} in .html.")
-    by_id = dict(zip(as_ids(titles), titles.values(), strict=True)) if titles else {}
+    for run in runs.values():
+        run.record.inputs.including(titles).protect(Path(path))
+    by_id = {} if titles is None else titles_by_id(titles)
     analyses = [analyze(name, run, by_id) for name, run in runs.items()]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined

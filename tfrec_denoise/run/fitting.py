@@ -5,11 +5,15 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from tfrec_denoise import registry
 from tfrec_denoise.data import Log
 from tfrec_denoise.data.split import TEST, Split, split_log
 from tfrec_denoise.errors import InputError
+from tfrec_denoise.files.inputs import fingerprints_of
 from tfrec_denoise.run import storage
+from tfrec_denoise.run.folder import check_writable, checkpoint_of, drafting, is_run
 from tfrec_denoise.run.run import Run, load
 from tfrec_denoise.run.source import Source, read
 
@@ -52,14 +56,20 @@ def fit(
         tensorboard: a folder for TensorBoard's logs.
         progress: show progress bars.
         **settings: the model's settings (`preset`, `backbone`, `epochs`, ...) and `load_log`'s options.
+
+    Returns:
+        The trained run.
     """
     folder = None if out is None else Path(out)
     if folder:
-        storage.check_writable(folder, overwrite, resume)
+        check_writable(folder, overwrite, resume)
     elif resume:
         raise InputError("--resume needs the --out of the interrupted run.")
+    frame = log.copy(deep=False) if isinstance(log, pd.DataFrame) else None
     log, settings = read(log, settings | ({"model": model} if model else {}))
     registry.find(settings["model"])
+    files = log.summary.get("files", ())
+    fingerprints = fingerprints_of(files)
 
     from tfrec_denoise.evaluation.ranking import Cases
     from tfrec_denoise.training.checkpoint import Checkpoint, check_unchanged, identity_of, stored_identity
@@ -70,9 +80,9 @@ def fit(
 
     strategy = make_strategy(distribute)
     finished, begun = None, None
-    if folder and resume and storage.checkpoint_of(folder).exists():
-        begun = stored_identity(storage.checkpoint_of(folder))
-    elif folder and resume and storage.is_run(folder):
+    if folder and resume and checkpoint_of(folder).exists():
+        begun = stored_identity(checkpoint_of(folder))
+    elif folder and resume and is_run(folder):
         finished = load(folder)
         begun = finished.record.settings | {"split_hash": finished.record.split.digest}
     config, split = configure(log, settings, begun)
@@ -84,17 +94,18 @@ def fit(
         logger.warning("The log has no times, so S²HyRec's slices are equal parts of each user's history.")
 
     chief = is_chief()
-    with storage.drafting(folder, overwrite, resume) if folder and chief else nullcontext() as draft:
+    with drafting(folder, overwrite, resume, files) if folder and chief else nullcontext() as draft:
         checkpoint = None
         if folder and (chief or resume):
-            checkpoint = Checkpoint(storage.checkpoint_of(folder), identity, writes=chief)
+            checkpoint = Checkpoint(checkpoint_of(folder), identity, writes=chief)
         on_epoch = epoch_writer(tensorboard) if tensorboard and chief else None
         test = Cases.of(split, TEST, config)
         baselines = measure_baselines(config, split, test)
         fitting = Fitting(config, split, strategy, checkpoint, progress and chief, on_epoch)
         weights = fitting.run()
         metrics = measure(fitting, weights, log, test) | {"baselines": baselines}
-        record = storage.Record(config.model_dump(mode="json"), log, split, weights, fitting.state.history, metrics)
+        stored = config.model_dump(mode="json")
+        record = storage.Record(stored, log, split, weights, fitting.state.history, metrics, fingerprints)
         if draft:
             storage.write_record(record, draft)
-    return Run(record)
+    return Run(record, frame)

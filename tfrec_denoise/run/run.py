@@ -1,7 +1,8 @@
 """A trained model with its data and its figures."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,13 +10,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tfrec_denoise.data import Log, as_ids, load_log
+from tfrec_denoise.data import Log, load_log
+from tfrec_denoise.data.interactions import UNKNOWN_USER, Interactions
 from tfrec_denoise.data.split import STAGES, TEST, TRAIN, VALID
 from tfrec_denoise.data.summary import describe
-from tfrec_denoise.errors import InputError
+from tfrec_denoise.errors import InputError, unknown_name
 from tfrec_denoise.files.tables import output_path, write_table
 from tfrec_denoise.noise import cleaned
 from tfrec_denoise.run import storage
+from tfrec_denoise.run.arguments import Ids, id_list, one_id, titles_by_id
+from tfrec_denoise.run.folder import drafting
 
 if TYPE_CHECKING:
     from tfrec_denoise.evaluation.ranking import Ranker
@@ -23,19 +27,24 @@ if TYPE_CHECKING:
     from tfrec_denoise.models.base import Recommender
     from tfrec_denoise.models.config import ModelConfig
     from tfrec_denoise.noise.detector import NoiseDetector
-    from tfrec_denoise.serving.recommendations import Recommendations
+    from tfrec_denoise.serving.recommendations import Options, Recommendations
 
 logger = logging.getLogger(__name__)
+
+# The options that may name a file, each with its reader.
+_FILE_OPTIONS: dict[str, Callable] = {"exclude": id_list, "allow": id_list, "titles": titles_by_id}
 
 
 class Run:
     """What `fit` and `load` return. TensorFlow starts when a method first needs the model."""
 
-    def __init__(self, record: storage.Record) -> None:
+    def __init__(self, record: storage.Record, frame: pd.DataFrame | None = None) -> None:
         self.record = record
+        self._frame = frame  # the DataFrame that it was fitted on, whose rows `denoise` gives back
 
     @property
     def log(self) -> Log:
+        """The events and ids that the run was trained on."""
         return self.record.log
 
     @property
@@ -50,6 +59,7 @@ class Run:
 
     @cached_property
     def config(self) -> "ModelConfig":
+        """The model's settings. The data options are in `log.config`."""
         from tfrec_denoise.models.factory import make_config
 
         return make_config(**self.record.settings).continuing(self.record.settings)
@@ -65,7 +75,15 @@ class Run:
         return self._with_weights(VALID if STAGES[VALID] in self.record.weights else TRAIN)
 
     def evaluate(self, log: Log | pd.DataFrame | str | Path | None = None, **options: Any) -> "Evaluation":
-        """Rank the test events of the run's log, or of another log, which is split the same way."""
+        """Rank the test events of a log.
+
+        Args:
+            log: another log, which is split the same way. By default, the run's own.
+            **options: `load_log`'s options for that log.
+
+        Returns:
+            An object with `metrics`, a dict, and `ranks`, a DataFrame with a row for each target.
+        """
         from tfrec_denoise.evaluation.ranking import Cases
         from tfrec_denoise.evaluation.results import Evaluation, cases_in_another_log
 
@@ -78,57 +96,132 @@ class Run:
             cases = cases_in_another_log(log, self.log, self.config)
         return Evaluation(self.config, log, cases, self._ranker(cases))
 
-    def recommend(self, history: Iterable[Any] | None = None, user: Any = None, **options: Any) -> pd.DataFrame:
-        """The best items for a history (oldest first), a known user, or a known user with new events.
+    def recommend(self, history: Ids | None = None, user: Any = None, **options: Any) -> pd.DataFrame:
+        """List the best items for a history, a known user, or a known user with new events.
 
-        The options are `k`, `seen_items`, `exclude`, `allow` and `titles`. The frame's `attrs` give the number
-        of `unknown_items` that were skipped, and `is_fallback` if that left only popularity to go by.
+        Args:
+            history: item ids, oldest first.
+            user: a user's id. Their logged events come before `history`.
+            **options: `k`; `seen_items`, "remove" or "keep"; `exclude` and `allow`, each ids or the path of a
+                file of them; and `titles`, a mapping, a DataFrame or the path of a table.
+
+        Returns:
+            A frame of `rank`, `item_id` and `score`. Its `attrs` give the number of `unknown_items` that were
+            skipped, and `is_fallback` if that left only popularity to go by. Where they apply, they also count
+            `unknown_excluded`, `unknown_allowed` and `unknown_users`.
         """
-        from tfrec_denoise.serving.recommendations import Options
+        items = None if history is None else id_list(history)
+        user_id = None if user is None else one_id(user)
+        return self._recommendations.for_history(items, user_id, _request_options(options))
 
-        return self._recommendations.for_history(history, user, Options(**options))
+    def recommend_users(
+        self, users: Ids | None = None, *, unknown_users: str = "error", **options: Any
+    ) -> pd.DataFrame:
+        """List the best items for each of many users.
 
-    def recommend_users(self, users: Iterable[Any] | None = None, **options: Any) -> pd.DataFrame:
-        """The best items for each of the known `users`, or for all of them. Takes `recommend`'s options."""
-        return pd.concat(self._frames(users, options), ignore_index=True)
+        Args:
+            users: their ids, or the path of a file of them. By default, all of the log's.
+            unknown_users: for a user who is not in the log, "error", "skip", or "fallback" for popular items.
+            **options: those of `recommend`.
 
-    def write_recommendations(self, path: str | Path, **options: Any) -> None:
-        """Stream every user's recommendations to a CSV, TSV or Parquet file."""
-        write_table(output_path(path, self.log.summary.get("files", ())), self._frames(None, options))
+        Returns:
+            A frame of `user_id`, `rank`, `item_id` and `score`, whose `attrs` count the unknown ids.
+        """
+        user_ids = None if users is None else id_list(users, "user")
+        return pd.concat(self._frames(user_ids, unknown_users, _request_options(options)), ignore_index=True)
+
+    def write_recommendations(
+        self, path: str | Path, users: Ids | None = None, *, unknown_users: str = "error", **options: Any
+    ) -> None:
+        """Stream what `recommend_users` gives to a file.
+
+        Args:
+            path: a .csv, .tsv, .parquet or .xlsx file that is no input.
+            users: as for `recommend_users`.
+            unknown_users: as for `recommend_users`.
+            **options: those of `recommend`.
+        """
+        inputs = self.record.inputs.including(users, *(options.get(name) for name in _FILE_OPTIONS))
+        user_ids = None if users is None else id_list(users, "user")
+        request = _request_options(options)
+        eligible = self.log.item_ids if request.allow is None else request.allow
+        rows = len(self.log.user_ids if user_ids is None else user_ids) * min(request.k, len(eligible))
+        write_table(output_path(path, inputs, rows), self._frames(user_ids, unknown_users, request), inputs=inputs)
 
     def denoise(
         self, log: pd.DataFrame | str | Path | None = None, threshold: float = 0.5, **options: Any
     ) -> cleaned.Denoised:
-        """Score every row of the run's log, or of another, and flag those with a chance above `threshold`."""
+        """Give each row of a log its chance of being noise.
+
+        Args:
+            log: another log. By default, the run's own.
+            threshold: a row with a higher chance is flagged.
+            **options: `load_log`'s options for that log.
+
+        Returns:
+            An object with `scores`, `cleaned`, `write_scores` and `write_cleaned`.
+        """
         if not 0 <= threshold <= 1:
             raise InputError(f"The threshold is a chance, between 0 and 1, not {threshold}.")
         _check_options(log, options)
-        other, rows = cleaned.own_rows(self.log) if log is None else cleaned.other_rows(log, options, self.log)
+        if log is None:
+            other, own = self.log, cleaned.own_rows(self.log, self._frame)
+        else:
+            other, own = cleaned.other_rows(log, options, self.log)
+        rows = own or cleaned.stored_rows(other)
         if cleaned.stands_alone(other, self.log) and not cleaned.same_log(other, self.log):
             chances = self._new_detector(other).chances_of_log(other.events)
         else:
             chances = cleaned.chances_by(self.detector, self.log, other)
-        return cleaned.Denoised(rows, np.where(rows.event >= 0, chances[rows.event], np.nan), threshold)
+        chances_of_rows = np.where(rows.event >= 0, chances[rows.event], np.nan)
+        inputs = self.record.inputs.including(*storage.paths_of(other))
+        return cleaned.Denoised(rows, chances_of_rows, threshold, inputs, None if own else other)
 
-    def noise_scores(self, history: Iterable[Any], user: Any = None) -> pd.DataFrame:
-        """The chance that each item of one whole history is noise. Name its user if they are in the log."""
+    def noise_scores(self, history: Ids, user: Any = None) -> pd.DataFrame:
+        """Give each item of one whole history its chance of being noise.
+
+        Args:
+            history: item ids, oldest first.
+            user: its user, if they are in the log, so that the history does not vouch for itself.
+
+        Returns:
+            A frame of `item_id` and `noise_score`, which is NaN for an unknown item.
+        """
         from tfrec_denoise.serving.recommendations import numbers_of
 
-        history = history if isinstance(history, str) else list(history)
-        items = numbers_of(history, self.log.item_ids) + 1
-        users = numbers_of(["" if user is None else user], self.log.user_ids)
-        chances = self.detector(items[None], users).numpy()[0]
-        return pd.DataFrame({"item_id": as_ids(history), "noise_score": np.where(items > 0, chances, np.nan)})
+        ids = id_list(history)
+        items = numbers_of(ids, self.log.item_ids) + 1
+        number = UNKNOWN_USER if user is None else numbers_of([one_id(user)], self.log.user_ids, "user")[0]
+        known = items > 0
+        chances = np.full(len(ids), np.nan, np.float32)
+        if known.any():  # scored as a log is, in chunks, so that no length exhausts the memory
+            events = Interactions(np.array([0, known.sum()]), items[known], self.log.events.num_items)
+            chances[known] = self.detector.chances_of_log(events, users=np.full(len(events), number, np.int32))
+        return pd.DataFrame({"item_id": ids, "noise_score": chances})
 
     def export(self, folder: str | Path, k: int = 10) -> Path:
-        """Write the next SavedModel version under `folder`, and return its path."""
+        """Write the next SavedModel version.
+
+        Args:
+            folder: the folder that TF Serving watches.
+            k: the number of items that `serving_default` returns.
+
+        Returns:
+            The new version's folder.
+        """
         from tfrec_denoise.serving.export import export
         from tfrec_denoise.serving.recommendations import Options
 
         return export(self.model, self.log, Path(folder), Options(k).k)
 
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
-        with storage.drafting(Path(folder), overwrite) as draft:
+        """Store the run, for `load` and the commands.
+
+        Args:
+            folder: a new or empty folder.
+            overwrite: also take one that holds a run, and replace that run's own files.
+        """
+        with drafting(Path(folder), overwrite, inputs=storage.paths_of(self.log)) as draft:
             storage.write_record(self.record, draft)
 
     @cached_property
@@ -153,10 +246,9 @@ class Run:
 
         return new_detector(log.events, self.config.seed)
 
-    def _frames(self, users: Iterable[Any] | None, options: dict[str, Any]) -> Iterator[pd.DataFrame]:
-        from tfrec_denoise.serving.recommendations import Options
-
-        return self._recommendations.for_users(users, Options(**options))
+    def _frames(self, users: list[str] | None, unknown_users: str, options: "Options") -> Iterator[pd.DataFrame]:
+        """A generator, so that the model is built only once the output has been found writable."""
+        yield from self._recommendations.for_users(users, unknown_users, options)
 
     def _with_weights(self, stage: int) -> "Recommender":
         from tfrec_denoise.models.factory import make_model
@@ -169,11 +261,29 @@ class Run:
         return model
 
 
+def _request_options(options: dict[str, Any]) -> "Options":
+    from tfrec_denoise.serving.recommendations import Options
+
+    known = [field.name for field in fields(Options)]
+    if unknown := options.keys() - set(known):
+        raise unknown_name("option", min(unknown), known)
+    given = {name: value for name, value in options.items() if value is not None}
+    read: dict[str, Any] = {name: reader(given[name]) for name, reader in _FILE_OPTIONS.items() if name in given}
+    return Options(**given | read)
+
+
 def _check_options(log: object, options: dict[str, Any]) -> None:
     if log is None and options.keys() - {"data_dir"}:
         raise InputError("The run holds its own log. The data options describe another, so name that too (--dataset).")
 
 
 def load(folder: str | Path) -> Run:
-    """Open a run that `train` or `Run.save` wrote."""
+    """Open a stored run.
+
+    Args:
+        folder: a folder that `train`, `fit` or `Run.save` wrote.
+
+    Returns:
+        The run.
+    """
     return Run(storage.read_record(Path(folder)))

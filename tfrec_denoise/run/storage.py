@@ -1,10 +1,9 @@
-"""The run folder: what it holds, and how it comes to be there whole or not at all."""
+"""What a run stores, and in which files."""
 
-import shutil
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,78 +17,61 @@ from tfrec_denoise.data import DataConfig, Log
 from tfrec_denoise.data.interactions import Interactions
 from tfrec_denoise.data.split import Split
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.files.atomic import (
-    hidden_sibling,
-    locked,
-    read_json,
-    read_yaml,
-    replacing,
-    write_json,
-    write_yaml,
-)
+from tfrec_denoise.files.atomic import read_json, read_yaml, replacing, write_json, write_yaml
+from tfrec_denoise.files.inputs import Fingerprint, Inputs
+from tfrec_denoise.run.folder import ABOUT, draft_of, files_in
+from tfrec_denoise.run.folder import checkpoint_of as checkpoint_of
+from tfrec_denoise.run.folder import is_run as is_run
 
 FORMAT_VERSION = 1
-CHECKPOINT = "checkpoint.npz"
 
 
 @dataclass(eq=False)
 class Record:
     """All that a run stores."""
 
-    settings: dict[str, Any]
+    settings: dict[str, Any]  # the model's; the data options are in `log.config`
     log: Log
     split: Split
     weights: dict[str, Mapping[str, NDArray]]
     history: list[dict[str, Any]]
     metrics: dict[str, Any]
+    log_fingerprints: list[Fingerprint] = field(default_factory=list)  # of the log's files, when they were read
+
+    @property
+    def inputs(self) -> Inputs:
+        """The files that the run was made from, which no output may replace."""
+        return Inputs(fingerprints=tuple(self.log_fingerprints)).including(*paths_of(self.log))
 
 
-def is_run(folder: Path) -> bool:
-    return (folder / "run.json").is_file()
+def paths_of(log: Log) -> list[str]:
+    """Where a log was read from.
+
+    Args:
+        log: any log.
+
+    Returns:
+        Its files, held-out ones included, and the folder of its parts if it was named by one.
+    """
+    is_path = log.source is not None and Path(log.source).is_absolute()
+    return [*log.summary.get("files", ()), *([str(log.source)] if is_path else [])]
 
 
-def draft_of(folder: Path) -> Path:
-    """Where a run lives until it is finished."""
-    folder = folder.resolve()
-    return folder.with_name(f"{folder.name}.partial")
+def read_config(path: str | Path) -> dict[str, Any]:
+    """Read a file of settings.
 
+    Args:
+        path: a user's own file, or a run's `config.yaml`.
 
-def checkpoint_of(folder: Path) -> Path:
-    return draft_of(folder) / CHECKPOINT
-
-
-def check_writable(folder: Path, overwrite: bool, resume: bool = False) -> None:
-    """Refuse a folder in which writing a run would destroy something unasked."""
-    if is_run(folder):
-        if not overwrite and not resume:
-            raise InputError(f"{folder} holds a run already. Choose another --out, or add --overwrite.")
-    elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} exists and is not a run, so it is left alone. Choose another --out.")
-    if checkpoint_of(folder).exists() and not overwrite and not resume:
-        raise InputError(f"{folder} was interrupted. Add --resume to go on, or --overwrite to start again.")
-
-
-@contextmanager
-def drafting(folder: Path, overwrite: bool, resume: bool = False) -> Iterator[Path]:
-    """The draft of a run, which becomes `folder` when the block ends well."""
-    draft, target = draft_of(folder), folder.resolve()
-    with locked(target):
-        check_writable(folder, overwrite, resume)
-        if not resume:
-            (draft / CHECKPOINT).unlink(missing_ok=True)
-        draft.mkdir(exist_ok=True)
-        try:
-            yield draft
-        except BaseException:
-            if not any(draft.iterdir()):
-                draft.rmdir()
-            raise
-        old = hidden_sibling(target)
-        if is_run(target):
-            target.rename(old)
-        draft.replace(target)
-        (target / CHECKPOINT).unlink(missing_ok=True)
-        shutil.rmtree(old, ignore_errors=True)
+    Returns:
+        The settings, with the run's data options even if it is from a release that kept them in `run.json` alone.
+    """
+    settings, folder = read_yaml(path), Path(path).parent
+    if Path(path).name != "config.yaml" or not is_run(folder):
+        return settings
+    with reporting_damage(f"The run {folder}"):
+        about = read_json(folder / ABOUT)
+        return settings if "files" in about else about["data_options"] | settings
 
 
 def _write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
@@ -98,7 +80,14 @@ def _write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
 
 
 def write_record(record: Record, folder: Path) -> None:
+    """Write a run's files, with `run.json` last.
+
+    Args:
+        record: the run.
+        folder: the draft that `drafting` gave.
+    """
     log, events = record.log, record.log.events
+    data_options = log.config.model_dump(mode="json", exclude_none=True)
     for name, weights in record.weights.items():
         _write_arrays(folder / "weights" / f"{name}.npz", weights)
     arrays = {name: getattr(events, name) for name in ("offsets", "items", "times", "noise_labels")}
@@ -106,7 +95,7 @@ def write_record(record: Record, folder: Path) -> None:
     write_json(folder / "ids.json", {"users": log.user_ids.tolist(), "items": log.item_ids.tolist()}, None)
     write_json(folder / "history.json", record.history)
     write_json(folder / "metrics.json", record.metrics)
-    write_yaml(folder / "config.yaml", record.settings)
+    write_yaml(folder / "config.yaml", record.settings | data_options)
     libraries = {name: version(name) for name in ("keras", "numpy", "pandas", "scipy", "tensorflow")}
     about = {
         "format_version": FORMAT_VERSION,
@@ -115,14 +104,21 @@ def write_record(record: Record, folder: Path) -> None:
         "own_split": log.parts is not None,
         "weights": list(record.weights),
         "source": log.source,
-        "data_options": log.config.model_dump(mode="json", exclude_none=True),
+        "data_options": data_options,
         "data_summary": log.summary,
+        "log_fingerprints": [fingerprint._asdict() for fingerprint in record.log_fingerprints],
+        "files": files_in(folder),
     }
-    write_json(folder / "run.json", about)
+    write_json(folder / ABOUT, about)
 
 
 @contextmanager
 def reporting_damage(what: object) -> Iterator[None]:
+    """Turn what the libraries raise on a broken file into an `InputError`.
+
+    Args:
+        what: the message's name for the thing that is read.
+    """
     try:
         yield
     except InputError:
@@ -132,13 +128,20 @@ def reporting_damage(what: object) -> Iterator[None]:
 
 
 def read_record(folder: Path) -> Record:
-    """Weights are read when they are first used."""
+    """Open a run's files.
+
+    Args:
+        folder: the run's folder.
+
+    Returns:
+        The run. Its weights are read when they are first used.
+    """
     if not is_run(folder):
         unfinished = draft_of(folder).is_dir()
         fix = "It is unfinished: repeat its command with --resume." if unfinished else "Give a folder that train wrote."
         raise InputError(f"{folder} is not a run. {fix}")
     with reporting_damage(f"The run {folder}"):
-        about = read_json(folder / "run.json")
+        about = read_json(folder / ABOUT)
         if about["format_version"] > FORMAT_VERSION:
             raise InputError(f"{folder} was written by a newer release. Upgrade tfrec-denoise to open it.")
         ids = read_json(folder / "ids.json")
@@ -155,11 +158,13 @@ def read_record(folder: Path) -> Record:
             summary=about["data_summary"],
             parts=parts if about["own_split"] else None,
         )
+        config = read_yaml(folder / "config.yaml")
         return Record(
-            read_yaml(folder / "config.yaml"),
+            {key: value for key, value in config.items() if key not in DataConfig.model_fields},
             log,
             Split(events, parts),
             {name: np.load(folder / "weights" / f"{name}.npz", allow_pickle=False) for name in about["weights"]},
             read_json(folder / "history.json"),
             read_json(folder / "metrics.json"),
+            [Fingerprint(**stored) for stored in about.get("log_fingerprints", ())],
         )

@@ -1,8 +1,10 @@
 """Writing, checking and publishing a SavedModel version."""
 
+import errno
 import inspect
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -19,37 +21,64 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 from tfrec_denoise.data import Log
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.files.atomic import locked
+from tfrec_denoise.files.places import PRIVATE_FOLDER, can_draft_beside
 from tfrec_denoise.models.base import Recommender
 from tfrec_denoise.serving.signatures import Signatures, input_spec
 
+# Enough for rows of unlike length, and quick to warm up with.
 _SAMPLE_USERS = 4
 _SAMPLE_LENGTH = 20
+_DISK_FAULTS = (tf.errors.ResourceExhaustedError, tf.errors.PermissionDeniedError, tf.errors.UnknownError)
+_DISK_CODES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES)
 
 
 def export(model: Recommender, log: Log, folder: Path, k: int) -> Path:
-    """Add the next version to `folder`. A model server that watches it never sees a partial one."""
+    """Add the next version to a served folder. A model server that watches it never sees a partial one.
+
+    Args:
+        model: the model to serve.
+        log: its log, for the ids.
+        folder: the folder of numbered versions.
+        k: the number of items that `serving_default` returns.
+
+    Returns:
+        The new version's folder.
+    """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --to a folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    draft = _draft_of(folder.resolve())
-    with locked(draft), _fresh_process() as process:
-        shutil.rmtree(draft, ignore_errors=True)  # what a killed export left
+    workspace = _workspace_of(folder.resolve())
+    with locked(workspace), _fresh_process() as process:
+        shutil.rmtree(workspace, ignore_errors=True)  # what a killed export left
+        workspace.mkdir(PRIVATE_FOLDER)  # the model holds ids, and `folder` may be private
+        draft = workspace / "version"
         try:
             signatures = Signatures(model, log, k)
             requests = sample_requests(log, signatures.k)
-            _write(signatures, draft)
-            _write_warm_up(signatures, requests, draft)
+            with _reporting_disk_faults(folder):
+                _write(signatures, draft)
+                _write_warm_up(signatures, requests, draft)
             _check(signatures, requests, draft, process)
             versions = [int(entry.name) for entry in folder.iterdir() if entry.name.isdecimal()]
             return draft.rename(folder / str(max(versions, default=0) + 1))
         finally:
-            shutil.rmtree(draft, ignore_errors=True)
+            shutil.rmtree(workspace, ignore_errors=True)
 
 
-def _draft_of(folder: Path) -> Path:
+def _workspace_of(folder: Path) -> Path:
     """Beside the served folder or, if a rename could not come from there, inside under a name that is no version."""
-    beside = not folder.is_mount() and os.access(folder.parent, os.W_OK)
-    return (folder.parent if beside else folder) / f".{folder.name}.exporting"
+    return (folder.parent if can_draft_beside(folder) else folder) / f".{folder.name}.exporting"
+
+
+@contextmanager
+def _reporting_disk_faults(folder: Path) -> Iterator[None]:
+    """TensorFlow raises its own errors where Python would raise `OSError`."""
+    try:
+        yield
+    except (OSError, *_DISK_FAULTS) as error:
+        cause = re.search("|".join(map(os.strerror, _DISK_CODES)), str(error))
+        reason = cause[0] if cause else str(error).strip().splitlines()[0]
+        raise InputError(f"Cannot write the model to {folder} ({reason}). Free some space, or change --to.") from None
 
 
 def sample_requests(log: Log, k: int) -> dict[str, Any]:

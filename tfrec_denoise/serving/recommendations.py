@@ -1,33 +1,38 @@
 """Recommendations under the caller's own ids."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import logging
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from tfrec_denoise.data import Log, as_ids
+from tfrec_denoise.data import Log
 from tfrec_denoise.data.chunks import chunks
 from tfrec_denoise.data.interactions import PADDING, UNKNOWN_USER, padded
 from tfrec_denoise.errors import InputError, unknown_name
 from tfrec_denoise.models.base import Recommender
 from tfrec_denoise.scoring.top_k import only, top_k
 
-_PLACES_PER_FRAME = 1 << 19
+logger = logging.getLogger(__name__)
+
+_PLACES_PER_FRAME = 1 << 19  # rows of one streamed frame: some tens of megabytes
+_UNKNOWN_USERS = ("error", "skip", "fallback")
+_EXAMPLES = 3  # unknown ids that a warning quotes
 
 
 @dataclass(frozen=True)
 class Options:
-    """What a request may ask for."""
+    """What a request may ask for. Ids are text."""
 
     k: int = 10
     seen_items: str | None = None  # "remove" or "keep"; by default, as in the run's protocol
-    exclude: Iterable[Any] = ()
-    allow: Iterable[Any] | None = None
-    titles: Mapping[Any, str] | None = None
+    exclude: Sequence[str] = ()
+    allow: Sequence[str] | None = None
+    titles: Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.k, int | np.integer) or self.k < 1:
@@ -36,72 +41,140 @@ class Options:
             raise unknown_name("seen_items", str(self.seen_items), ("remove", "keep"))
 
 
-def numbers_of(ids: Iterable[Any], known: pd.Index) -> NDArray:
-    """The place of each id among the `known`, or -1."""
-    if isinstance(ids, str):
-        raise InputError(f"Give a list of ids, not the single text {ids!r}.")
-    return known.get_indexer(as_ids(ids)).astype(np.int32)
+class _Request(NamedTuple):
+    """`Options` with item numbers for ids, and nothing left open."""
+
+    k: int
+    removes_seen: bool
+    excluded: NDArray
+    allowed: NDArray | None
+    unknown: dict[str, int]  # the number of unknown ids in each list that was given
+
+
+def numbers_of(ids: Sequence[str], known: pd.Index, what: str | None = None) -> NDArray:
+    """Number ids.
+
+    Args:
+        ids: the ids.
+        known: a log's users or items.
+        what: their name in a warning of those that are unknown. Without one there is no warning.
+
+    Returns:
+        The place of each id among the known, or -1.
+    """
+    numbers = known.get_indexer(list(ids)).astype(np.int32)
+    unknown = np.flatnonzero(numbers < 0)
+    if what and len(unknown):
+        examples = ", ".join(f"{ids[place]!r:.40}" for place in unknown[:_EXAMPLES])
+        logger.warning(f"The run does not know {len(unknown):,} of the {len(ids):,} id(s) in {what}: {examples}.")
+    return numbers
 
 
 class Recommendations:
+    """A model's best items, as frames of `rank`, `item_id` and `score`."""
+
     def __init__(self, model: Recommender, log: Log) -> None:
         self.model, self.log = model, log
         matrix, vector = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)
         signature = [matrix, vector, vector, matrix, vector, tf.TensorSpec([], tf.bool)]
         self._top_k = tf.function(self._top_k_of_chunk, signature, autograph=False)
 
-    def for_history(self, history: Iterable[Any] | None, user: Any, options: Options) -> pd.DataFrame:
-        """The logged events of `user`, if given, are followed by `history`."""
-        number = UNKNOWN_USER if user is None else numbers_of([user], self.log.user_ids)[0]
-        if history is None and number == UNKNOWN_USER:
+    def for_history(self, history: Sequence[str] | None, user: str | None, options: Options) -> pd.DataFrame:
+        """Recommend for one request.
+
+        Args:
+            history: items, oldest first. They follow the user's logged events.
+            user: a user of the log. An unknown one is taken for a new user, and needs a history.
+            options: the request's options.
+
+        Returns:
+            The best items. The frame's `attrs` count the ids that the run does not know.
+        """
+        if history is None and (user is None or user not in self.log.user_ids):
             asked = "Give a history or a user." if user is None else f"The run has no user {user!r}."
             raise InputError(f"{asked} A new user needs a history: --history ID,ID,...")
-        events = self.log.events
-        logged = events.items[:0] if number < 0 else events.items[events.offsets[number] : events.offsets[number + 1]]
-        new = numbers_of(() if history is None else history, self.log.item_ids) + 1
-        whole = np.concatenate([logged, new, [PADDING]]).astype(np.int32)
-        items, scores = self._best(whole[None], np.array([number], np.int32), self._resolved(options))
+        number = UNKNOWN_USER if user is None else numbers_of([user], self.log.user_ids, "user")[0]
+        users = np.array([number], np.int32)
+        new = numbers_of(history or (), self.log.item_ids) + 1
+        whole = np.append(self._logged(users), new)
+        request = self._request(options)
+        items, scores = self._best(whole[None], users, request)
+
         frame = self._frame(items, scores, options)
-        frame.attrs = {"unknown_items": int((new == PADDING).sum()), "is_fallback": not whole.any()}
+        frame.attrs = {"unknown_items": int((new == PADDING).sum()), "is_fallback": not whole.any()} | request.unknown
+        if user is not None and number == UNKNOWN_USER:
+            frame.attrs["unknown_users"] = 1
         return frame
 
-    def for_users(self, users: Iterable[Any] | None, options: Options) -> Iterator[pd.DataFrame]:
-        """Frames of a bounded size, in the order of `users`."""
-        events, request = self.log.events, self._resolved(options)
-        numbers = np.arange(events.num_users, dtype=np.int32)
-        if users is not None:
-            users = users if isinstance(users, str) else list(users)
-            numbers = numbers_of(users, self.log.user_ids)
-            if (numbers < 0).any():
-                raise InputError(f"The run has no user {list(users)[np.argmin(numbers)]!r}.")
-        for group in np.array_split(numbers, len(numbers) * request.k // _PLACES_PER_FRAME + 1):
-            items, scores = (
-                np.zeros((len(group), request.k), np.int32),
-                np.zeros((len(group), request.k), np.float32),
-            )
-            for rows in chunks(events.lengths[group], events.num_items):
-                history = padded(events.items, events.offsets[group[rows]], events.offsets[group[rows] + 1])
-                items[rows], scores[rows] = self._best(history, group[rows], request)
+    def for_users(self, users: Sequence[str] | None, unknown_users: str, options: Options) -> Iterator[pd.DataFrame]:
+        """Recommend for many users.
+
+        Args:
+            users: the users, or None for all of the log's.
+            unknown_users: "error", "skip", or "fallback" for the most popular items.
+            options: the options for them all.
+
+        Yields:
+            Frames of a bounded size, in the order of `users`. Their `attrs` count the unknown ids.
+        """
+        ids, numbers, unknown = self._users(users, unknown_users)
+        request = self._request(options)
+        frames = len(numbers) * request.k // _PLACES_PER_FRAME + 1
+        for places in np.array_split(np.arange(len(numbers)), frames):
+            group = numbers[places]
+            items = np.zeros((len(group), request.k), np.int32)
+            scores = np.zeros((len(group), request.k), np.float32)
+            starts, stops = self._spans(group)
+            for rows in chunks(stops - starts, self.log.events.num_items):
+                items[rows], scores[rows] = self._best(self._logged(group[rows]), group[rows], request)
             frame = self._frame(items, scores, options)
-            frame.insert(0, "user_id", self.log.user_ids[group[np.nonzero(items)[0]]])
+            frame.insert(0, "user_id", ids[places[np.nonzero(items)[0]]])
+            frame.attrs = request.unknown | ({"unknown_users": unknown} if unknown else {})
             yield frame
 
-    def _resolved(self, options: Options) -> Options:
-        """The options with item numbers for ids, and nothing left open."""
-        return Options(
-            min(options.k, self.model.num_items),
-            options.seen_items or self.model.config.served_seen_items,
-            numbers_of(options.exclude, self.log.item_ids) + 1,
-            None if options.allow is None else numbers_of(options.allow, self.log.item_ids) + 1,
-        )
+    def _users(self, users: Sequence[str] | None, unknown_users: str) -> tuple[pd.Index, NDArray, int]:
+        """The ids and numbers of those to recommend for, and how many of `users` are unknown."""
+        if unknown_users not in _UNKNOWN_USERS:
+            raise unknown_name("unknown_users", str(unknown_users), _UNKNOWN_USERS)
+        if users is None:
+            return self.log.user_ids, np.arange(len(self.log.user_ids), dtype=np.int32), 0
+        numbers = numbers_of(users, self.log.user_ids, None if unknown_users == "error" else "users")
+        unknown = numbers == UNKNOWN_USER
+        if unknown.any() and unknown_users == "error":
+            raise InputError(
+                f"The run has no user {users[unknown.argmax()]!r} ({unknown.sum():,} unknown in all). "
+                "Set unknown_users (--unknown-users) to 'skip', or to 'fallback' for the most popular items."
+            )
+        served = ~unknown | (unknown_users == "fallback")
+        return pd.Index(users, dtype="str")[served], numbers[served], int(unknown.sum())
 
-    def _best(self, history: NDArray, users: NDArray, request: Options) -> tuple[NDArray, NDArray]:
-        excluded = np.tile(np.asarray(request.exclude), (len(users), 1))
-        if request.seen_items == "remove":
+    def _spans(self, users: NDArray) -> tuple[NDArray, NDArray]:
+        """Where each user's events start and stop in the log. An unknown user has none."""
+        offsets = self.log.events.offsets
+        return offsets[np.maximum(users, 0)], offsets[users + 1]
+
+    def _logged(self, users: NDArray) -> NDArray:
+        """The users' histories, with at least one column."""
+        return padded(self.log.events.items, *self._spans(users))
+
+    def _request(self, options: Options) -> _Request:
+        excluded = numbers_of(options.exclude, self.log.item_ids, "exclude") + 1
+        allowed = None if options.allow is None else numbers_of(options.allow, self.log.item_ids, "allow") + 1
+        unknown = {}
+        if len(excluded):
+            unknown["unknown_excluded"] = int((excluded == PADDING).sum())
+        if allowed is not None:
+            unknown["unknown_allowed"] = int((allowed == PADDING).sum())
+        seen_items = options.seen_items or self.model.config.served_seen_items
+        return _Request(min(options.k, self.model.num_items), seen_items == "remove", excluded, allowed, unknown)
+
+    def _best(self, history: NDArray, users: NDArray, request: _Request) -> tuple[NDArray, NDArray]:
+        excluded = np.tile(request.excluded, (len(users), 1))
+        if request.removes_seen:
             excluded = np.hstack([excluded, history])
-        allowed = np.zeros(0, np.int32) if request.allow is None else request.allow
+        allowed = np.zeros(0, np.int32) if request.allowed is None else request.allowed
         k = np.full(len(users), request.k, np.int32)
-        items, scores = self._top_k(history, users, k, excluded, allowed, request.allow is not None)
+        items, scores = self._top_k(history, users, k, excluded, allowed, request.allowed is not None)
         return items.numpy(), scores.numpy()
 
     def _top_k_of_chunk(
@@ -122,6 +195,5 @@ class Recommendations:
         ids = self.log.item_ids[items[filled] - 1]
         frame = pd.DataFrame({"rank": filled[1] + 1, "item_id": ids, "score": scores[filled]})
         if options.titles is not None:
-            titles = dict(zip(as_ids(options.titles), options.titles.values(), strict=True))
-            frame["title"] = ids.map(titles).astype("str")
+            frame["title"] = pd.array([options.titles.get(item) for item in ids.tolist()], dtype="str")
         return frame

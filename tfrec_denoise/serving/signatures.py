@@ -7,10 +7,15 @@ import tensorflow as tf
 from tfrec_denoise.data import Log
 from tfrec_denoise.data.interactions import PADDING, UNKNOWN_USER
 from tfrec_denoise.models.base import HISTORY_AND_USER, Recommender
+from tfrec_denoise.noise.classifier import REACH
 from tfrec_denoise.scoring.top_k import NO_SCORE, only, top_k
 
 Outputs = dict[str, tf.Tensor]
 
+# The detector takes kilobytes for each event, so one request could exhaust a server. The other signatures
+# give their network a history's end alone, and spend a few numbers on each earlier event.
+MAX_NOISE_LENGTH = 1_000
+_NOT_SCORED = -1.0
 _SHAPES = {"user": ([None], tf.string), "k": ([None], tf.int32)}
 
 
@@ -25,6 +30,8 @@ def _lookup(ids: list[str], first: int, missing: int) -> tf.lookup.StaticHashTab
 
 
 class Signatures:
+    """A model's endpoints. docs/serving.md describes their inputs and outputs."""
+
     def __init__(self, model: Recommender, log: Log, k: int) -> None:
         self.model, self.k = model, min(k, model.num_items)
         self.item_numbers = _lookup(log.item_ids.tolist(), 1, PADDING)
@@ -69,10 +76,14 @@ class Signatures:
         return {"scores": tf.where(items != PADDING, tf.gather(scores, items, batch_dims=1), NO_SCORE)}
 
     def noise(self, history: tf.Tensor, user: tf.Tensor) -> Outputs:
+        """Each event's chance of being noise, for the last `MAX_NOISE_LENGTH` known items of each row."""
         assert self.model.detector is not None
         items = self.item_numbers.lookup(history)
-        chances = self.model.detector(items, self.user_numbers.lookup(user))
-        return {"noise_scores": tf.where(items != PADDING, chances, -1.0)}
+        known = items != PADDING
+        age = tf.cumsum(tf.cast(known, tf.int32), 1, exclusive=True, reverse=True)
+        read = tf.where(age < MAX_NOISE_LENGTH + REACH, items, PADDING)  # with all that bears on those scored
+        chances = self.model.detector(read, self.user_numbers.lookup(user))
+        return {"noise_scores": tf.where(known & (age < MAX_NOISE_LENGTH), chances, _NOT_SCORED)}
 
     def query(self, history: tf.Tensor) -> tf.Tensor:
         """Not exported: the query vector alone, for another index."""
