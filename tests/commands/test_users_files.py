@@ -252,3 +252,15 @@ def test_a_runs_config_trains_on_the_same_data(here, command):
     assert again["data"]["events"] == (pd.read_csv("log.csv")["timestamp"] >= "2024-03-11").sum()
     assert "since" not in tfrec_denoise.load("a").record.settings
     assert storage.read_config(CASES.with_name("format-1") / "run-hsd" / "config.yaml")["min_user_events"] == 5
+
+
+def test_a_held_out_file_is_an_input_too(here):
+    events = pd.read_csv("log.csv")
+    last = events.groupby("user_id").tail(1)
+    events.drop(last.index).to_csv("train.csv", index=False)
+    last.to_csv("test.csv", index=False)
+    run = tfrec_denoise.fit("train.csv", "popularity", test_file="test.csv", progress=False)
+    Path("test.csv").rename("moved.csv")
+    with pytest.raises(InputError, match="never changed"):
+        run.write_recommendations("moved.csv")
+    assert len(pd.read_csv("moved.csv")) == len(last)
