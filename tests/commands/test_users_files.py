@@ -150,6 +150,13 @@ def test_signed_ids_and_prices_are_written_exactly(here, command):
     assert list(map(list, sheet.values)) == original
 
 
+def test_cleaning_a_cleaned_log_adds_no_second_apostrophe(here, command):
+    pd.read_csv("log.csv").assign(note="=1+1").to_csv("formulas.csv", index=False)
+    once = clean(command, here / "formulas.csv", "once.csv")
+    assert {row[-1] for row in rows_of(once)[1:]} == {"'=1+1"}
+    assert rows_of(clean(command, here / once, "twice.csv")) == rows_of(once)
+
+
 def test_cleaned_parquet_opens_with_the_logs_own_types(here, command):
     lists = pd.read_parquet(clean(command, "list-column.parquet", "c.parquet"))
     pd.testing.assert_frame_equal(lists, pd.read_parquet(CASES / "list-column.parquet"))

@@ -10,7 +10,7 @@ import pandas as pd
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.files.atomic import replacing
 from tfrec_denoise.files.cells import as_text, holds_text
-from tfrec_denoise.files.formulas import marked
+from tfrec_denoise.files.formulas import marked, unmarked
 from tfrec_denoise.files.inputs import NO_INPUTS, Inputs
 from tfrec_denoise.files.parquet import Metadata, write_parquet
 from tfrec_denoise.files.xlsx import check_fits_a_sheet, write_workbook
@@ -47,6 +47,7 @@ def write_table(
     header: bool = True,
     inputs: Inputs = NO_INPUTS,
     metadata: Metadata | None = None,
+    keeps_marks: bool = False,
 ) -> None:
     """Write frames with the same columns as one table, without holding them all at once.
 
@@ -56,6 +57,7 @@ def write_table(
         header: whether the columns' names come first. Parquet always has them.
         inputs: what the file must not replace.
         metadata: that of the Parquet file which the rows came from.
+        keeps_marks: whether a cell that has its apostrophe already is written as it is, and not marked again.
     """
     path = output_path(path, inputs)
     suffix = path.suffix.lower()
@@ -64,7 +66,7 @@ def write_table(
             write_parquet(draft, frames, metadata)
         elif suffix == ".xlsx":
             write_workbook(draft, frames, header)
-        elif marks := _write_text(draft, frames, header):
+        elif marks := _write_text(draft, frames, header, keeps_marks):
             logger.warning(
                 f"{marks:,} cells of {path} got a leading apostrophe, so that a spreadsheet does not run them. "
                 "A .parquet or .xlsx file holds them unchanged."
@@ -72,7 +74,7 @@ def write_table(
     inputs.tell_apart(path)
 
 
-def _write_text(path: Path, frames: Iterable[pd.DataFrame], header: bool) -> int:
+def _write_text(path: Path, frames: Iterable[pd.DataFrame], header: bool, keeps_marks: bool) -> int:
     """Returns the number of cells that were marked."""
     marks = 0
     separator = _SEPARATORS[path.suffix.lower()]
@@ -84,7 +86,7 @@ def _write_text(path: Path, frames: Iterable[pd.DataFrame], header: bool) -> int
             for position, (_, cells) in enumerate(frame.items()):
                 if holds_text(cells):
                     text = as_text(cells)
-                    written = marked(text)
+                    written = marked(unmarked(text) if keeps_marks else text)
                     marks += int((written.str.len() > text.str.len()).sum())
                     has_return |= text.str.contains("\r", regex=False).any()
                     safe.isetitem(position, written.array)

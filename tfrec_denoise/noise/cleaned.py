@@ -75,7 +75,8 @@ class Denoised:
         """
         if self.stands_in_for is not None:
             raise rows_are_lost(self.stands_in_for)
-        write_table(path, [self.cleaned], self.rows.has_header, self.inputs, metadata_of(self.rows.files))
+        metadata = metadata_of(self.rows.files)
+        write_table(path, [self.cleaned], self.rows.has_header, self.inputs, metadata, keeps_marks=True)
 
 
 def rows_are_lost(log: Log) -> InputError:
