@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,7 +11,6 @@ from zipfile import BadZipFile
 import pandas as pd
 
 from tfrec_denoise.data import as_ids, read_titles
-from tfrec_denoise.data.reading.columns import is_usual_name
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.files.formulas import unmarked
 
@@ -18,6 +18,7 @@ Ids: TypeAlias = Iterable[Any] | Path
 Titles: TypeAlias = Mapping[Any, str] | pd.Series | pd.DataFrame | str | Path
 
 _LIST_ENDINGS = (".txt", ".csv", ".tsv", ".parquet", ".xlsx")  # other text is more likely one id than a path
+_ID_COLUMNS = {"item": "(item|product|movie|article|sku|asin)(id)?", "user": "(user|customer|visitor|account)(id)?"}
 _TITLE_COLUMNS = ("title", "name", "item_title", "item_name", "product_title", "product_name", "description")
 
 
@@ -104,12 +105,17 @@ def _title_column(table: pd.DataFrame) -> pd.Series:
     return table[title].set_axis(_id_column(others, "item", "titles"))
 
 
+def _is_usual_name(label: Any, role: str) -> bool:
+    letters = re.sub(r"[\W_]", "", str(label).lower())
+    return re.fullmatch(_ID_COLUMNS[role], letters) is not None
+
+
 def _names_ids(label: Any, role: str) -> bool:
-    return is_usual_name(str(label), role) or str(label).strip().lower() == "id"
+    return _is_usual_name(label, role) or str(label).strip().lower() == "id"
 
 
 def _id_column(table: pd.DataFrame, role: str, origin: object) -> pd.Series:
-    usual = [label for label in table.columns if is_usual_name(str(label), role)]
+    usual = [label for label in table.columns if _is_usual_name(label, role)]
     labels = usual or [label for label in table.columns if _names_ids(label, role)] or list(table.columns)
     if len(labels) != 1:
         raise InputError(f"{origin} needs one column named {role}_id, and has {list(table.columns)}.")
