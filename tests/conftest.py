@@ -36,13 +36,14 @@ def frame():
 
 @pytest.fixture(scope="session")
 def log(frame):
-    return tfrec_denoise.load_log(frame)
+    return tfrec_denoise.load_log(frame, min_user_events=5, min_item_events=5)
 
 
 @pytest.fixture(scope="session")
-def log_file(frame, tmp_path_factory):
+def log_file(frame, log, tmp_path_factory):
+    """The events of `log`, and no others."""
     path = tmp_path_factory.mktemp("log") / "clicks.csv"
-    frame.to_csv(path, index=False)
+    frame[frame.user_id.isin(log.user_ids) & frame.item_id.isin(log.item_ids)].to_csv(path, index=False)
     return path
 
 

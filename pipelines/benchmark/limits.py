@@ -61,7 +61,7 @@ def _step(bench: Bench, dataset: str, settings: dict[str, Any]) -> Figures:
     from tfrec_denoise.training.stages import Fitting
 
     source = bench.log_file(dataset) if dataset == "tmall-sized" else dataset
-    options = {"min_item_events": 1} if dataset == "tmall-sized" else {"data_dir": bench.data_dir}
+    options = {"min_user_events": 5} if dataset == "tmall-sized" else {"data_dir": bench.data_dir}
     config, split = configure(load_log(source, **options), settings | {"transitions": False})
     trainer = Fitting(config, split).trainer
     trainer.observe(split.up_to(TRAIN))

@@ -24,6 +24,6 @@ datasets:
     seeds: 3
   ML-1M:
     source: ml-1m/sequences.txt.gz
-    settings: {max_length: 200}
+    settings: {max_length: 200, min_user_events: 5, min_item_events: 5}
     variants: [default]
     published: {default: {HR@10: 0.3294, NDCG@10: 0.1893}}

@@ -18,4 +18,4 @@ against:
   w/o ssl: S²HyRec
   w/o seq: S²HyRec
 datasets:
-  Gowalla New York: {source: gowalla-nyc/gowalla_events.csv.gz}
+  Gowalla New York: {source: gowalla-nyc/gowalla_events.csv.gz, settings: {min_user_events: 5, min_item_events: 5}}

@@ -33,4 +33,4 @@ against:
   BERT4Rec, 15%: BERT4Rec, 0%
   BERT4Rec, 20%: BERT4Rec, 0%
 datasets:
-  Gowalla New York: {source: gowalla-nyc/gowalla_events.csv.gz}
+  Gowalla New York: {source: gowalla-nyc/gowalla_events.csv.gz, settings: {min_user_events: 5, min_item_events: 5}}

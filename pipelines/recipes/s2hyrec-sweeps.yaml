@@ -20,4 +20,4 @@ variants:
   hyperedges = 256: {hyperedges: 256}
   hyperedges = 1024: {hyperedges: 1024}
 datasets:
-  Gowalla New York: {source: gowalla-nyc/gowalla_events.csv.gz}
+  Gowalla New York: {source: gowalla-nyc/gowalla_events.csv.gz, settings: {min_user_events: 5, min_item_events: 5}}

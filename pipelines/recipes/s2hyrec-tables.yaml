@@ -26,5 +26,5 @@ against:
   SASRec, softmax: S²HyRec
   BERT4Rec: S²HyRec
 datasets:
-  Gowalla New York: {source: gowalla-nyc/gowalla_events.csv.gz}
+  Gowalla New York: {source: gowalla-nyc/gowalla_events.csv.gz, settings: {min_user_events: 5, min_item_events: 5}}
   Yelp-2019: {source: yelp-2019}

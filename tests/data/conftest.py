@@ -2,8 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tfrec_denoise.data import load_log
-
 
 @pytest.fixture
 def save(tmp_path):
@@ -19,12 +17,6 @@ def save(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def load():
-    """`load_log` with no k-core, for logs of a few rows."""
-    return lambda source, **options: load_log(source, **{"min_user_events": 1, "min_item_events": 1} | options)
-
-
-@pytest.fixture(scope="session")
 def triples():
     """A log's events in order, as (user, item, time) under the user's own ids."""
 
@@ -34,6 +26,19 @@ def triples():
         return list(zip(log.user_ids[events.users], log.item_ids[events.items - 1], times, strict=True))
 
     return triples
+
+
+@pytest.fixture(scope="session")
+def histories(triples):
+    """Each user's items in order, with spaces between them."""
+
+    def histories(log):
+        items = {}
+        for user, item, _ in triples(log):
+            items.setdefault(user, []).append(item)
+        return {user: " ".join(own) for user, own in items.items()}
+
+    return histories
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tfrec_denoise.data.reading import files
+from tfrec_denoise.data import load_log
+from tfrec_denoise.data.reading import text
 from tfrec_denoise.errors import InputError
 
 GOOD = "user,item,time\n" + "".join(f"{n % 3},{n},{1_700_000_000 + n}\n" for n in range(8))
@@ -19,8 +20,8 @@ NOTES = "user,item,note\n1,2,a\n"
 def zipped(**members):
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, text in members.items():
-            archive.writestr(name, text)
+        for name, member in members.items():
+            archive.writestr(name, member)
     return content.getvalue()
 
 
@@ -47,8 +48,12 @@ BAD = {
         '{"user": 1, "item": 2}\n{"user": 1, "it',
         "line 2: .* not a whole JSON object",
     ),
-    "JSON list": ("log.json", '[{"user": 1, "item": 2}]', "one object a line"),
-    "list in a cell": ("log.jsonl", '{"user": 1, "item": [2, 3]}', "line 1: a cell holds several values"),
+    "cut JSON array": ("log.json", '[{"user": 1, "item": 2},\n{"user": 1, "it', "cut short .* line 2"),
+    "JSON array of arrays": ("log.json", "[[1, 2], [1, 3]]", "record 1: .* not a JSON object"),
+    "list of users": ("log.jsonl", '{"user": [2, 3], "item": 1}', "record 1: a cell holds several values"),
+    "list cut by NumPy": ("log.csv", "user,items\n1,[1 2 ... 8 9]\n", "NumPy has cut"),
+    "quotes that swallow whole rows": ("log.csv", NOTES + '1,3,"b\n1,4,c\n1,5,12"\n', "line 3: a stray quote"),
+    "line after a value of two lines": ("log.csv", NOTES + '1,3,"b\nc"\n \n1,4\n', "line 6: '1,4' has 2"),
     "long id": ("log.csv", GOOD + f"{'9' * 3000},1,1700000000\n", "line 10: .* limit of 2,048"),
     "long line": ("log.csv", GOOD + "x" * 2**23 + "\n", "line 10: longer than the limit"),
     "too many columns": ("log.csv", "user,item" + ",x" * 5000 + "\n", "limit of 5,000 columns"),
@@ -56,27 +61,27 @@ BAD = {
 
 
 @pytest.mark.parametrize("fault", BAD)
-def test_the_message_names_the_file_and_the_cause(fault, save, load):
+def test_the_message_names_the_file_and_the_cause(fault, save):
     name, content, cause = BAD[fault]
     path = save(content, name)
     with pytest.raises(InputError, match=cause) as error:
-        load(path)
+        load_log(path)
     assert str(path) in str(error.value)
 
 
 @pytest.mark.parametrize("name", ["log.csv.gz", "log.zip", "log.xlsx"])
-def test_a_file_that_unpacks_out_of_all_proportion_is_refused(name, save, load, monkeypatch):
-    monkeypatch.setattr(files, "ANY_RATIO_BYTES", 2**20)
-    text = GOOD + "1,2,1700000000\n" * 200_000
+def test_a_file_that_unpacks_out_of_all_proportion_is_refused(name, save, monkeypatch):
+    monkeypatch.setattr(text, "ANY_RATIO_BYTES", 2**20)
+    rows = GOOD + "1,2,1700000000\n" * 200_000
     with pytest.raises(InputError, match="unpacks to more than its limit"):
-        load(save(gzip.compress(text.encode()) if name.endswith("gz") else zipped(a=text), name))
+        load_log(save(gzip.compress(rows.encode()) if name.endswith("gz") else zipped(a=rows), name))
 
 
-def test_a_missing_file_and_a_mistyped_name(tmp_path, load):
+def test_a_missing_file_and_a_mistyped_name(tmp_path):
     with pytest.raises(InputError, match="Found no file at"):
-        load(tmp_path / "absent.csv")
+        load_log(tmp_path / "absent.csv")
     with pytest.raises(InputError, match="Did you mean 'ml-100k'"):
-        load("ml100k")
+        load_log("ml100k")
 
 
 SCRAPS = [
@@ -99,9 +104,9 @@ SCRAPS = [
     top=st.sampled_from(["", "user,item,time\n1,2,", "user,item\n", "user;item;date;time\n1;2;", GOOD]),
     scraps=st.lists(st.sampled_from(SCRAPS), max_size=12),
 )
-def test_any_text_is_accounted_for_or_refused(top, scraps, save, load):
+def test_any_text_is_accounted_for_or_refused(top, scraps, save):
     try:
-        summary = load(save(top + "".join(scraps))).summary
+        summary = load_log(save(top + "".join(scraps))).summary
     except InputError:
         return
     assert summary["rows"] == summary["kept"]["events"] + sum(summary["dropped"].values())

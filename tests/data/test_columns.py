@@ -1,57 +1,57 @@
 import pytest
 
-from tfrec_denoise.data import DataConfig, read_titles
+from tfrec_denoise.data import DataConfig, load_log, read_titles
 from tfrec_denoise.errors import InputError
 
 ROW = [("1", "2", 1_700_000_000)]
 
 
-def test_a_headerless_file_shows_its_columns_and_takes_positions(save, load, triples):
+def test_a_headerless_file_shows_its_columns_and_takes_positions(save, triples):
     path = save("1,2,video,1700000000\n1,3,book,1700000005\n")
     with pytest.raises(InputError, match=r"(?s)no header.*2  'video', 'book'.*--user-col.*--item-col"):
-        load(path)
-    log = load(path, user_col="0", item_col=1, time_col="3")
+        load_log(path)
+    log = load_log(path, user_col="0", item_col=1, time_col="3")
     assert triples(log) == [*ROW, ("1", "3", 1_700_000_005)]
 
 
-def test_a_headerless_table_with_spaces_is_not_taken_for_sequences(save, load):
+def test_a_headerless_table_with_spaces_is_not_taken_for_sequences(save):
     for text in ("1 5 3 1700000000\n2 6 4 1700000001\n", "1,Up,3\n2,Toy Story,4\n3,A Bug's Long Life,5\n"):
         with pytest.raises(InputError, match="--user-col"):
-            load(save(text))
+            load_log(save(text))
 
 
-def test_two_columns_that_fit_need_a_choice(save, load, triples):
+def test_two_columns_that_fit_need_a_choice(save, triples):
     path = save("user,sku,Product ID,time\n1,9,2,1700000000\n")
-    with pytest.raises(InputError, match=r"(?s)columns 1 and 2 each fit the item.*--item-col"):
-        load(path)
-    assert triples(load(path, item_col="product_id")) == ROW
+    with pytest.raises(InputError, match=r"(?s)columns sku and Product ID each fit the item.*--item-col"):
+        load_log(path)
+    assert triples(load_log(path, item_col="product_id")) == ROW
 
 
-def test_a_session_is_the_user_only_where_there_is_no_user(save, load, triples):
-    assert triples(load(save("session_id,user_id,item,ts\n9,1,2,1700000000\n"))) == ROW
-    assert triples(load(save("session_id,item,ts\n1,2,1700000000\n"))) == ROW
+def test_a_session_is_the_user_only_where_there_is_no_user(save, triples):
+    assert triples(load_log(save("session_id,user_id,item,ts\n9,1,2,1700000000\n"))) == ROW
+    assert triples(load_log(save("session_id,item,ts\n1,2,1700000000\n"))) == ROW
 
 
 @pytest.mark.parametrize("flags", [("wer", "was", "wann"), ("0", "1", "2")])
-def test_an_unknown_header_is_not_data(flags, save, load, triples):
+def test_an_unknown_header_is_not_data(flags, save, triples):
     options = dict(zip(["user_col", "item_col", "time_col"], flags, strict=True))
-    assert triples(load(save("Wer;Was;Wann\n1;2;1700000000\n"), **options)) == ROW
+    assert triples(load_log(save("Wer;Was;Wann\n1;2;1700000000\n"), **options)) == ROW
 
 
-def test_a_name_wins_over_a_position(save, load, triples):
-    assert triples(load(save("2,user,other,time\n2,1,9,1700000000\n"), item_col="2")) == ROW
+def test_a_name_wins_over_a_position(save, triples):
+    assert triples(load_log(save("2,user,other,time\n2,1,9,1700000000\n"), item_col="2")) == ROW
 
 
-def test_times_under_an_unknown_name_are_not_ignored(save, load, triples):
+def test_times_under_an_unknown_name_are_not_ignored(save, triples):
     path = save("user,item,seen\n1,2,2023-11-14 22:13:20\n")
     with pytest.raises(InputError, match="seems to hold times"):
-        load(path)
-    assert triples(load(path, time_col="seen")) == ROW
-    assert triples(load(path, time_col="none")) == [("1", "2", None)]
+        load_log(path)
+    assert triples(load_log(path, time_col="seen")) == ROW
+    assert triples(load_log(path, time_col="none")) == [("1", "2", None)]
 
 
-def test_a_date_and_a_time_of_day_are_joined(save, load, triples):
-    assert triples(load(save("User,Item,Date,Time\n1,2,14/11/2023,10:13:20 PM\n"))) == ROW
+def test_a_date_and_a_time_of_day_are_joined(save, triples):
+    assert triples(load_log(save("User,Item,Date,Time\n1,2,14/11/2023,10:13:20 PM\n"))) == ROW
 
 
 @pytest.mark.parametrize(
@@ -66,9 +66,9 @@ def test_a_date_and_a_time_of_day_are_joined(save, load, triples):
         ({"user_column": "0"}, "Did you mean 'user_col'"),
     ],
 )
-def test_wrong_options(options, cause, save, load):
+def test_wrong_options(options, cause, save):
     with pytest.raises(InputError, match=cause):
-        load(save("user,item\n1,2\n"), **options)
+        load_log(save("user,item\n1,2\n"), **options)
 
 
 def test_options_may_be_the_command_lines_text():

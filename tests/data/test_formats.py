@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from tfrec_denoise.data.reading import files
+from tfrec_denoise.data import load_log
+from tfrec_denoise.data.reading import delimited, text
 from tfrec_denoise.errors import InputError
 
 SAVED = {
@@ -41,51 +42,52 @@ SAVED = {
 
 
 @pytest.mark.parametrize("way", SAVED)
-def test_text_saved_in_any_way(way, clicks, expected, save, load, triples):
-    assert triples(load(save(SAVED[way](clicks)))) == expected
+def test_text_saved_in_any_way(way, clicks, expected, save, triples):
+    assert triples(load_log(save(SAVED[way](clicks)))) == expected
 
 
 @pytest.mark.parametrize("way", ["plain", "double colons", "empty rows", "reviews", "Windows", "JSON Lines"])
-def test_block_boundaries_change_nothing(way, clicks, expected, save, load, triples, monkeypatch):
-    monkeypatch.setattr(files, "MAX_LINE_LENGTH", 301)
-    assert triples(load(save(SAVED[way](clicks)))) == expected
+def test_block_boundaries_change_nothing(way, clicks, expected, save, triples, monkeypatch):
+    for module in (text, delimited):
+        monkeypatch.setattr(module, "MAX_LINE_LENGTH", 301)
+    assert triples(load_log(save(SAVED[way](clicks)))) == expected
 
 
 @pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zip", "GZ"])
-def test_compressed(suffix, clicks, expected, tmp_path, load, triples):
+def test_compressed(suffix, clicks, expected, tmp_path, triples):
     clicks.to_csv(tmp_path / f"log.csv.{suffix}", index=False)
-    assert triples(load(tmp_path / f"log.csv.{suffix}")) == expected
+    assert triples(load_log(tmp_path / f"log.csv.{suffix}")) == expected
 
 
-def test_zstandard(clicks, expected, save, load, triples):
+def test_zstandard(clicks, expected, save, triples):
     packed = pa.compress(clicks.to_csv(index=False).encode(), "zstd", asbytes=True)
-    assert triples(load(save(packed, "log.csv.zst"))) == expected
+    assert triples(load_log(save(packed, "log.csv.zst"))) == expected
 
 
 @pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
-def test_parquet(zone, clicks, expected, tmp_path, load, triples):
+def test_parquet(zone, clicks, expected, tmp_path, triples):
     stamps = pd.to_datetime(clicks.timestamp, unit="s", utc=True).dt.tz_convert(zone)
     clicks.assign(timestamp=stamps).astype({"item_id": "category"}).to_parquet(tmp_path / "log.parquet")
-    assert triples(load(tmp_path / "log.parquet")) == expected
+    assert triples(load_log(tmp_path / "log.parquet")) == expected
 
 
-def test_workbook_with_a_title_and_a_sheet_of_notes(clicks, expected, tmp_path, load, triples):
+def test_workbook_with_a_title_and_a_sheet_of_notes(clicks, expected, tmp_path, triples):
     with pd.ExcelWriter(tmp_path / "log.xlsx") as book:
         pd.DataFrame({"About": ["Our clicks"]}).to_excel(book, sheet_name="Notes")
         dated = clicks.assign(timestamp=pd.to_datetime(clicks.timestamp, unit="s"))
         dated.to_excel(book, sheet_name="Clicks", index=False, startrow=2, startcol=1)
         book.sheets["Clicks"]["A1"] = "All clicks"
-    assert triples(load(tmp_path / "log.xlsx")) == expected
+    assert triples(load_log(tmp_path / "log.xlsx")) == expected
 
 
-def test_two_sheets_of_events_need_a_choice(clicks, expected, tmp_path, load, triples):
+def test_two_sheets_of_events_need_a_choice(clicks, expected, tmp_path, triples):
     path = tmp_path / "log.xlsx"
     with pd.ExcelWriter(path) as book:
         clicks[:9].to_excel(book, sheet_name="Sample")
         clicks.to_excel(book, sheet_name="All")
     with pytest.raises(InputError, match=r"'Sample', 'All'.*--sheet"):
-        load(path)
-    assert triples(load(path, sheet="all")) == triples(load(path, sheet=1)) == expected
+        load_log(path)
+    assert triples(load_log(path, sheet="all")) == triples(load_log(path, sheet=1)) == expected
 
 
 @pytest.mark.parametrize(
@@ -102,60 +104,60 @@ def test_two_sheets_of_events_need_a_choice(clicks, expected, tmp_path, load, tr
         lambda log: log.assign(timestamp=pd.to_datetime(log.timestamp, unit="s").astype(object)),
     ],
 )
-def test_data_frames_are_read_and_left_alone(change, clicks, expected, load, triples):
+def test_data_frames_are_read_and_left_alone(change, clicks, expected, triples):
     frame = change(clicks)
     before = frame.copy()
-    assert triples(load(frame)) == expected
+    assert triples(load_log(frame)) == expected
     pd.testing.assert_frame_equal(frame, before)
 
 
-def test_parts_may_differ_in_format_and_column_order(clicks, expected, save, load, triples):
+def test_parts_may_differ_in_format_and_column_order(clicks, expected, save, triples):
     folder = save(clicks[:40].to_csv(index=False), "parts/a.csv").parent
     save(clicks[40:80].iloc[:, ::-1].to_csv(index=False, sep="\t"), "parts/b.tsv")
     save(clicks[80:].to_parquet(), "parts/day=3/c.parquet")
     save(clicks[:0].to_csv(index=False), "parts/quiet-day.csv")
     save("", "parts/_SUCCESS")
-    assert triples(load(folder)) == expected
+    assert triples(load_log(folder)) == expected
 
 
-def test_a_glob_takes_part_2_before_part_10(save, load, triples):
+def test_a_glob_takes_part_2_before_part_10(save, triples):
     for number in (1, 2, 10):
         folder = save(f"user,item\nu,{number}\n", f"part-{number}.csv").parent
-    assert [item for _, item, _ in triples(load(f"{folder}/part-*.csv"))] == ["1", "2", "10"]
+    assert [item for _, item, _ in triples(load_log(f"{folder}/part-*.csv"))] == ["1", "2", "10"]
 
 
-def test_parts_with_and_without_times_are_not_joined(clicks, save, load):
+def test_parts_with_and_without_times_are_not_joined(clicks, save):
     save(clicks.to_csv(index=False), "interactions.csv")
-    with pytest.raises(InputError, match=r"(?s)differ in their time columns.*holds 2 files"):
-        load(save("1 2 3\n2 3 4 5\n", "sequences.txt").parent)
+    with pytest.raises(InputError, match=r"(?s)differ in their time columns.*name the files"):
+        load_log(save("1 2 3\n2 3 4 5\n", "sequences.txt").parent)
 
 
-def test_json_objects_may_mix_types_and_lack_keys(save, load, triples):
+def test_json_objects_may_mix_types_and_lack_keys(save, triples):
     events = [{"user": 2**64 + 1, "item": 5}, {"item": "6", "user": str(2**64 + 1)}, {"user": 1}]
-    log = load(save("\n".join(map(json.dumps, events))))
+    log = load_log(save("\n".join(map(json.dumps, events))))
     assert triples(log) == [(str(2**64 + 1), "5", None), (str(2**64 + 1), "6", None)]
     assert log.summary["dropped"]["no_item"] == 1
 
 
 @pytest.mark.parametrize(("after_user", "gap"), [(" ", " "), ("\t", "\t"), ("\t", " "), (",", ","), (" ", ",")])
 @pytest.mark.parametrize("top", ["", "# histories\n\n"])
-def test_sequence_files_keep_their_order_and_repeats(after_user, gap, top, save, load, triples):
+def test_sequence_files_keep_their_order_and_repeats(after_user, gap, top, save, triples):
     histories = {"1": "9 3 3 9 4 1", "2": "3 4", "3": "5 6 5"}
-    text = "".join(f"{user}{after_user}{items.replace(' ', gap)}\n" for user, items in histories.items())
-    log = load(save(top + text, "data.txt"))
+    lines = "".join(f"{user}{after_user}{items.replace(' ', gap)}\n" for user, items in histories.items())
+    log = load_log(save(top + lines, "data.txt"))
     assert triples(log) == [(user, item, None) for user in histories for item in histories[user].split()]
     assert any("row order" in note for note in log.summary["notes"])
 
 
-def test_a_sequence_file_has_one_line_a_user(save, load):
-    text = "".join(f"{user} 1 2{' 3' * (user % 3)}\n" for user in [*range(150), 7])
+def test_a_sequence_file_has_one_line_a_user(save):
+    lines = "".join(f"{user} 1 2{' 3' * (user % 3)}\n" for user in [*range(150), 7])
     with pytest.raises(InputError, match="line 151: user '7' has a second line"):
-        load(save(text))
+        load_log(save(lines))
 
 
-def test_a_legacy_encoding_must_be_named(clicks, expected, save, load, triples):
+def test_a_legacy_encoding_must_be_named(clicks, expected, save, triples):
     path = save(clicks.to_csv(index=False).encode("cp1252"))
     line = clicks.item_id.tolist().index("café") + 2
     with pytest.raises(InputError, match=rf"line {line}: .*--encoding"):
-        load(path)
-    assert triples(load(path, encoding="cp1252")) == expected
+        load_log(path)
+    assert triples(load_log(path, encoding="cp1252")) == expected

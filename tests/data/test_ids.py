@@ -9,7 +9,7 @@ from tfrec_denoise.errors import InputError
 
 
 def user_ids(source):
-    return list(load_rows(source, min_user_events=1, min_item_events=1)[1].user_ids)
+    return list(load_rows(source)[1].user_ids)
 
 
 @pytest.mark.parametrize(

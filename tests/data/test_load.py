@@ -59,7 +59,7 @@ def test_events_match_plain_python(rows, step, per_user, per_item, triples):
     if not wanted:
         with pytest.raises(InputError, match="leave none") as error:
             load_log(frame, min_user_events=per_user, min_item_events=per_item)
-        advice = map(int, re.findall(r"\d+", str(error.value))[-2:])
+        advice = map(int, re.findall(r"\d+", str(error.value).splitlines()[0])[-2:])
         assert plain_core(unique, *advice)
         return
     log, table = load_rows(frame, min_user_events=per_user, min_item_events=per_item)
@@ -69,10 +69,10 @@ def test_events_match_plain_python(rows, step, per_user, per_item, triples):
     assert list(log.item_ids) == sorted({item for _, item, _ in wanted})
 
 
-def test_ties_keep_their_order_in_a_file_that_runs_newest_first(load, triples):
+def test_ties_keep_their_order_in_a_file_that_runs_newest_first(triples):
     rows = [("u", "c", 1), ("u", "a", 1), ("u", "b", 1), ("u", "z", 2), ("u", "d", 2)]
     for written in (rows, rows[::-1]):
-        log = load(pd.DataFrame(written, columns=["user", "item", "time"]))
+        log = load_log(pd.DataFrame(written, columns=["user", "item", "time"]))
         assert triples(log) == rows
         assert any("newest first" in note for note in log.summary["notes"]) == (written != rows)
 
@@ -80,20 +80,21 @@ def test_ties_keep_their_order_in_a_file_that_runs_newest_first(load, triples):
 @pytest.mark.parametrize(
     ("options", "kept"),
     [
-        ({}, ["ax", "ay", "bx"]),
-        ({"event_types": "BUY, cart"}, ["ay", "bx"]),
+        ({}, ["ax", "ay", "ay", "bx"]),
+        ({"duplicates": "same-time"}, ["ax", "ay", "bx"]),
+        ({"event_types": "BUY, cart"}, ["ay", "ay", "bx"]),
         ({"min_rating": "3.5"}, ["ax", "ay"]),
-        ({"since": "2024-01-31 23:59"}, ["ay", "bx"]),
+        ({"since": "2024-01-31 23:59"}, ["ay", "ay", "bx"]),
         ({"since": "2024-02"}, ["bx"]),
         ({"since": 1706745600}, ["bx"]),
-        ({"until": "2024-01-31"}, ["ax", "ay"]),
-        ({"until": "20240131"}, ["ax", "ay"]),
+        ({"until": "2024-01-31"}, ["ax", "ay", "ay"]),
+        ({"until": "20240131"}, ["ax", "ay", "ay"]),
         ({"until": "2024-01-31 12:00"}, ["ax"]),
-        ({"since": 2024, "until": 2024}, ["ax", "ay", "bx"]),
+        ({"since": 2024, "until": 2024}, ["ax", "ay", "ay", "bx"]),
     ],
 )
-def test_filters(options, kept, save, load, triples):
-    log = load(save(SHOP), **options)
+def test_filters(options, kept, save, triples):
+    log = load_log(save(SHOP), **options)
     assert [user + item for user, item, _ in triples(log)] == kept
     assert sum(log.summary["dropped"].values()) == SHOP.count("\n") - 1 - len(kept)
 
@@ -106,25 +107,25 @@ def test_filters(options, kept, save, load, triples):
         ({"since": "2025-01-01"}, "--since .* from 2024-01-01 10:00:00 to 2024-02-01"),
         ({"until": "01/02/2024"}, "not a clear date"),
         ({"since": "2024", "time_col": "none"}, "needs times"),
-        ({"min_user_events": 9}, "Use --min-user-events 2 --min-item-events 1"),
+        ({"min_user_events": 9}, "(?s)Use --min-user-events 3 --min-item-events 1.*view .4., buy .2.*2 users, 2 items"),
         ({"label_col": "event"}, "line 2: 'view' is not a noise label"),
     ],
 )
-def test_a_filter_that_cannot_work_says_what_would(options, advice, save, load):
+def test_a_filter_that_cannot_work_says_what_would(options, advice, save):
     with pytest.raises(InputError, match=advice):
-        load(save(SHOP), **options)
+        load_log(save(SHOP), **options)
 
 
-def test_labels_are_read_only_when_named(save, load):
-    assert load(save(SHOP)).events.noise_labels is None
-    assert load(save(SHOP), label_col="noisy").events.noise_labels.tolist() == [0, 1, -1]
+def test_labels_are_read_only_when_named(save):
+    assert load_log(save(SHOP)).events.noise_labels is None
+    assert load_log(save(SHOP), label_col="noisy").events.noise_labels.tolist() == [0, 1, -1, -1]
 
 
 def test_rows_keep_the_users_text(save):
     path = save(SHOP)
     _, rows = load_rows(path, min_user_events=2, min_item_events=1)
     pd.testing.assert_frame_equal(rows.table, pd.read_csv(path, dtype=str, na_filter=False))
-    assert rows.event.tolist() == [0, 1, 1, -1, -1, -1, -1]
+    assert rows.event.tolist() == [0, 1, 2, -1, -1, -1, -1]
     assert list(rows.item_ids) == list(rows.table["item"])
     assert (rows.has_header, rows.time_column, rows.files) == (True, "time", [path])
 

@@ -19,6 +19,7 @@ from tfrec_denoise.errors import InputError
 
 REAL = Path(__file__).parents[3] / "shared" / "data"
 needs_real_logs = pytest.mark.skipif(not REAL.is_dir(), reason="the real logs are not in ../shared/data")
+WHOLE = {"min_user_events": 1, "min_item_events": 1}
 JUNE_2019 = 1_559_347_200
 REVIEW = {"reviewerID": "1", "asin": "2", "reviewTime": "06 1, 2019", "unixReviewTime": JUNE_2019}
 VISIT = {"review_id": "r", "user_id": "1", "business_id": "2", "stars": 4.0, "date": "2019-06-01 00:00:00"}
@@ -51,26 +52,28 @@ def publish(tmp_path, save, monkeypatch):
     server.server_close()
 
 
-def test_a_download_is_unzipped_and_kept(publish, tmp_path, load, triples, capsys):
+def test_a_download_is_unzipped_and_kept(publish, tmp_path, triples, capsys):
     archive = publish()
-    first = load("ml-100k", data_dir=tmp_path / "data")
+    first = load_log("ml-100k", data_dir=tmp_path / "data", **WHOLE)
     archive.unlink()
-    assert triples(first) == triples(load("ml-100k", data_dir=tmp_path / "data")) == [("1", "2", JUNE_2019)]
+    assert (
+        triples(first) == triples(load_log("ml-100k", data_dir=tmp_path / "data", **WHOLE)) == [("1", "2", JUNE_2019)]
+    )
     assert capsys.readouterr().out == ""
 
 
-def test_an_archive_fetched_by_hand_is_used(publish, save, tmp_path, load, triples):
+def test_an_archive_fetched_by_hand_is_used(publish, save, tmp_path, triples):
     archive = publish()
     save(archive.read_bytes(), "data/ml-100k/ml-100k.zip")
     archive.unlink()
-    assert triples(load("ml-100k", data_dir=tmp_path / "data")) == [("1", "2", JUNE_2019)]
+    assert triples(load_log("ml-100k", data_dir=tmp_path / "data", **WHOLE)) == [("1", "2", JUNE_2019)]
 
 
 @pytest.mark.parametrize(("fault", "cause"), [({"md5": "0" * 32}, "checksum"), ({"name": "gone.zip"}, "404")])
-def test_a_failed_download_explains_the_manual_route(fault, cause, publish, tmp_path, load):
+def test_a_failed_download_explains_the_manual_route(fault, cause, publish, tmp_path):
     publish(**fault)
     with pytest.raises(InputError, match=f"{cause}.* put it in {tmp_path}/data/ml-100k"):
-        load("ml-100k", data_dir=tmp_path / "data")
+        load_log("ml-100k", data_dir=tmp_path / "data", **WHOLE)
     assert not [path for path in (tmp_path / "data").rglob("*") if path.is_file()]
 
 
@@ -112,19 +115,19 @@ def test_the_data_folder_is_the_option_then_the_variable_then_data(tmp_path, mon
         ),
     ],
 )
-def test_publishers_files(name, file, text, day, save, tmp_path, load):
+def test_publishers_files(name, file, text, day, save, tmp_path):
     save(gzip.compress(text.encode()) if file.endswith(".gz") else text, f"{name}/{file}")
-    log = load(name, data_dir=tmp_path)
+    log = load_log(name, data_dir=tmp_path, **WHOLE)
     assert (list(log.user_ids), list(log.item_ids), log.summary["time"]["first"][:10]) == (["1"], ["2"], day)
     assert "not the paper's" in describe(log)
     assert f"{named.DATASETS[name].paper_counts[2]:,} events" in describe(log)
 
 
-def test_yelp_2019_keeps_that_year(save, tmp_path, load):
+def test_yelp_2019_keeps_that_year(save, tmp_path):
     dates = ["2018-12-31 23:59:59", "2019-01-01 00:00:00", "2019-12-31 23:59:59", "2020-01-01 00:00:00"]
     lines = (json.dumps(VISIT | {"date": date}) for date in dates)
     save("\n".join(lines), "yelp-2019/yelp_academic_dataset_review.json")
-    time = load("yelp-2019", data_dir=tmp_path).summary["time"]
+    time = load_log("yelp-2019", data_dir=tmp_path, **WHOLE).summary["time"]
     assert [time["first"], time["last"]] == dates[1:3]
 
 

@@ -13,7 +13,7 @@ SECONDS = [int(moment.timestamp()) for moment in MOMENTS]
 
 def read(times, **options):
     frame = pd.DataFrame({"user": [f"u{n}" for n in range(len(times))], "item": "x", "time": times})
-    return load_log(frame, min_user_events=1, min_item_events=1, **options)
+    return load_log(frame, **options)
 
 
 def ticks(times, **options):

@@ -3,13 +3,52 @@
 import io
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from tfrec_denoise.config import Config
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+
+# The papers thin a log to its 5-core, and otherwise take its rows as they come.
+PAPER_OPTIONS: dict[str, Any] = {
+    "min_user_events": 5,
+    "min_item_events": 5,
+    "duplicates": "same-time",
+    "negative_rows": "keep",
+    "placeholders": "keep",
+    "guest_ids": "none",
+    "visit_col": "none",
+}
+
+# What gives the events of a run stored in format 1. The run's own options go over these.
+FORMAT_1_OPTIONS: dict[str, Any] = PAPER_OPTIONS | {
+    "order_col": "none",
+    "history_col": "none",
+    "list_separator": "none",
+    "held_out_lines": "events",
+}
+
+
+def with_paper_defaults(options: dict[str, Any]) -> dict[str, Any]:
+    """Fill in the papers' way of preparing a log.
+
+    Args:
+        options: `DataConfig`'s options. One that is None is left open.
+
+    Returns:
+        The options, with `PAPER_OPTIONS` for the open ones. A researcher's own split gets no k-core.
+    """
+    given = {name: value for name, value in options.items() if value is not None}
+    is_own_split = "valid_file" in given or "test_file" in given
+    whole = {"min_user_events": 1, "min_item_events": 1} if is_own_split else {}
+    return PAPER_OPTIONS | whole | given
+
+
+def is_off(value: str | None) -> bool:
+    """Whether an option is the word `none`, which turns off what is otherwise found unasked."""
+    return value is not None and value.lower() == "none"
 
 
 def absolute(path: object) -> str:
@@ -30,36 +69,43 @@ class DataConfig(Config):
     """A column is given by its name, or by its position counted from 0."""
 
     data_dir: AbsolutePath | None = Field(None, description="the folder of the named data sets")
-    user_col: Text | None = Field(None, description="the user column: a name, or a position from 0")
+    user_col: Text | None = Field(None, description="the user column: a name, or a position from 0; 'none': each row")
     item_col: Text | None = Field(None, description="the item column")
     time_col: Text | None = Field(None, description="the time column, or 'none' to use row order")
     time_format: str | None = Field(None, description="how times are written, in strftime's codes")
+    order_col: Text | None = Field(None, description="numbers that order the events of one time, or 'none'")
+    visit_col: Text | None = Field(None, description="the session or order id for rows with no user, or 'none'")
+    guest_ids: tuple[Text, ...] | None = Field(None, description="user ids that stand for many people, or 'none'")
+    history_col: Text | None = Field(None, description="a list of the items before each row's own, or 'none'")
+    list_separator: str | None = Field(None, description="what separates the items within a cell, or 'none'")
     event_col: Text | None = Field(None, description="the event type column")
     event_types: tuple[Text, ...] | None = Field(None, description="event types to keep, comma-separated")
+    click_col: Text | None = Field(None, description="a column that is 0 or false where the item was only shown")
+    negative_rows: Literal["drop", "keep"] = Field("drop", description="drop or keep non-clicks and returns")
+    placeholders: Literal["drop", "keep"] = Field("drop", description="drop or keep text ids such as NULL")
+    duplicates: Literal["exact", "same-time", "keep"] = Field(
+        "exact", description="drop exact copies, any row with another's user, item and time (same-time), or keep all"
+    )
     rating_col: Text | None = Field(None, description="the rating column")
     min_rating: float | None = Field(None, description="the least rating to keep")
     since: Text | None = Field(None, description="the first date or time to keep")
     until: Text | None = Field(None, description="the last date or time to keep")
-    min_user_events: int = Field(5, ge=0, description="drop users with fewer events")
-    min_item_events: int = Field(5, ge=0, description="drop items with fewer events")
+    min_user_events: int = Field(1, ge=0, description="drop users with fewer events; 5 for a paper's protocol")
+    min_item_events: int = Field(1, ge=0, description="drop items with fewer events; 5 for a paper's protocol")
     encoding: str | None = Field(None, description="the text encoding, if not Unicode")
     separator: str | None = Field(None, description="what separates the columns")
     sheet: Text | None = Field(None, description="the sheet of a workbook: a name, or a position from 0")
     label_col: Text | None = Field(None, description="a column of noise labels: 1, 0 or blank")
     valid_file: AbsolutePath | None = Field(None, description="the validation events of your own split")
     test_file: AbsolutePath | None = Field(None, description="the test events of your own split")
+    held_out_lines: Literal["events", "prefixes"] | None = Field(
+        None, description="what a held-out sequence file's lines are: new events, or prefixes with their targets"
+    )
 
-    @model_validator(mode="before")
+    @field_validator("event_types", "guest_ids", mode="before")
     @classmethod
-    def _leave_an_own_split_whole(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        if settings.get("valid_file") or settings.get("test_file"):
-            return {"min_user_events": 1, "min_item_events": 1} | settings
-        return settings
-
-    @field_validator("event_types", mode="before")
-    @classmethod
-    def _split_at_commas(cls, types: Any) -> Any:
-        return str(types).split(",") if isinstance(types, str | int) else types
+    def _split_at_commas(cls, values: Any) -> Any:
+        return str(values).split(",") if isinstance(values, str | int) else values
 
     @field_validator("encoding")
     @classmethod
@@ -70,7 +116,7 @@ class DataConfig(Config):
             raise ValueError("use an encoding's name, such as utf-8, cp1252 or gbk") from None
         return encoding
 
-    @field_validator("separator")
+    @field_validator("separator", "list_separator")
     @classmethod
     def _spell_out_separator(cls, separator: str | None) -> str | None:
         if separator is not None and (not separator or set(separator) & set('"\r\n')):

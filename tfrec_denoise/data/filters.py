@@ -8,11 +8,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tfrec_denoise.data.config import DataConfig, flag
-from tfrec_denoise.data.reading.column import Column, means_missing
+from tfrec_denoise.data.reading.column import Column
+from tfrec_denoise.data.reading.event_types import type_names
 from tfrec_denoise.data.reading.fields import Fields
+from tfrec_denoise.data.reading.ids import Ids
 from tfrec_denoise.data.reading.source import Source
-from tfrec_denoise.data.reading.times import NO_TIME, TICKS_PER_SECOND, Times, read_times
+from tfrec_denoise.data.reading.times import DAY, NO_TIME, TICKS_PER_SECOND, Times, read_times
 from tfrec_denoise.errors import InputError
+
+_SHOWN_TYPES = 20
 
 
 @dataclass
@@ -23,6 +27,7 @@ class Sieve:
     dropped: dict[str, int] = field(default_factory=dict)
 
     def apply(self, reason: str, passes: NDArray, if_none_left: str) -> None:
+        """Drop the rows that do not pass, and count them under `reason`."""
         self.dropped[reason] = int(np.count_nonzero(self.kept & ~passes))
         self.kept &= passes
         if not self.kept.any():
@@ -30,6 +35,7 @@ class Sieve:
 
 
 def complete_rows(fields: Fields, source: Source) -> Sieve:
+    """A sieve that keeps the rows with a user, an item and, if the log has times, a time."""
     present = {"user": fields.users.codes >= 0, "item": fields.items.codes >= 0}
     present["time"] = fields.times.ticks != NO_TIME if fields.times else np.ones_like(present["user"])
     sieve = Sieve(np.ones_like(present["user"]))
@@ -39,37 +45,34 @@ def complete_rows(fields: Fields, source: Source) -> Sieve:
     return sieve
 
 
-def apply_filters(sieve: Sieve, fields: Fields, source: Source, config: DataConfig) -> None:
-    if config.event_types is not None:
-        _by_event_type(sieve, source.take("event"), config.event_types)
-    if config.min_rating is not None:
-        _by_rating(sieve, source.take("rating"), config.min_rating)
+def apply_filters(sieve: Sieve, fields: Fields, config: DataConfig) -> None:
+    """Drop the rows that the options rule out, in the order in which they are counted."""
+    if config.event_types is not None and fields.types is not None:
+        _by_event_type(sieve, fields.types, config.event_types)
+    if fields.is_negative is not None:
+        fault = "Every row is a non-click or a return. Give --negative-rows keep to count them as events."
+        sieve.apply("negative", ~fields.is_negative, fault)
+    if config.min_rating is not None and fields.ratings is not None:
+        _by_rating(sieve, fields.ratings, config.min_rating)
     for setting in ("since", "until"):
         if (bound := getattr(config, setting)) is not None:
             _by_time(sieve, fields.times, setting, bound)
 
 
-def _by_event_type(sieve: Sieve, column: Column, wanted: tuple[str, ...]) -> None:
-    def spelling(types: pd.Series) -> pd.Series:
-        return types.str.normalize("NFKC").str.casefold().str.removesuffix(".0").str.strip(" .")
-
-    distinct = column.distinct()
-    present, asked = spelling(distinct.text), spelling(pd.Series(wanted, dtype="str"))
-    choices = f"The log has: {', '.join(sorted(set(present) - {''})[:20])}."
-    if absent := sorted(set(asked) - set(present)):
+def _by_event_type(sieve: Sieve, types: Ids, wanted: tuple[str, ...]) -> None:
+    asked = type_names(pd.Series(wanted, dtype="str"))
+    choices = f"The log has: {', '.join(types.names[:_SHOWN_TYPES])}."
+    codes = types.names.get_indexer(asked)  # -1 is also the code of a blank type, which may be asked for
+    if absent := sorted(asked[(codes < 0) & (asked != "")]):
         raise InputError(f"--event-types: no row has the type {absent[0]!r}. {choices}")
-    passes = present.isin(asked).to_numpy()[distinct.codes]
+    passes = np.isin(types.codes, codes)
     sieve.apply("event_type", passes, f"--event-types {','.join(wanted)} leaves no events. {choices}")
 
 
-def _by_rating(sieve: Sieve, column: Column, least: float) -> None:
-    distinct = column.distinct()
-    numbers = pd.to_numeric(distinct.text.str.replace(",", "."), errors="coerce")
-    distinct.refuse(numbers.isna() & ~means_missing(distinct.text), "is not a rating. Mend it, or check --rating-col.")
-    if numbers.isna().all():
+def _by_rating(sieve: Sieve, ratings: NDArray, least: float) -> None:
+    if np.isnan(ratings[sieve.kept]).all():
         raise InputError("--min-rating needs ratings, and the rating column is blank. Check --rating-col.")
-    ratings = numbers.to_numpy(float, na_value=-np.inf)[distinct.codes]
-    fix = f"The highest rating is {ratings[sieve.kept].max():g}: use that or less."
+    fix = f"The highest rating is {np.nanmax(ratings[sieve.kept]):g}: use that or less."
     sieve.apply("rating", ratings >= least, f"--min-rating {least:g} leaves no events. {fix}")
 
 
@@ -104,4 +107,4 @@ def _ticks_within(bound: str, times: Times, setting: str) -> tuple[int, int]:
     rate, bound_rate = TICKS_PER_SECOND[times.unit], TICKS_PER_SECOND[moment.unit]
     scaled = int(moment.ticks[0]) * rate
     is_day = ":" not in bound and moment.form in ("dates", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y")
-    return -(-scaled // bound_rate), scaled // bound_rate + (86_400 * rate - 1 if is_day else 0)
+    return -(-scaled // bound_rate), scaled // bound_rate + (DAY * rate - 1 if is_day else 0)

@@ -10,6 +10,8 @@ from tfrec_denoise.errors import InputError
 
 def k_core(users: NDArray, items: NDArray, per_user: int, per_item: int) -> NDArray:
     """Which events remain. If none does, the error names the strictest limits that leave some."""
+    if max(per_user, per_item) <= 1:
+        return np.ones(len(users), bool)
     keep = _core(users, items, per_user, per_item)
     if keep.any():
         return keep

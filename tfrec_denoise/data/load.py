@@ -9,78 +9,80 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tfrec_denoise.data import named, ordering
-from tfrec_denoise.data.config import DataConfig, absolute
+from tfrec_denoise.data import named
+from tfrec_denoise.data.config import DataConfig, absolute, with_paper_defaults
 from tfrec_denoise.data.demo import simulate
 from tfrec_denoise.data.filters import apply_filters, complete_rows
 from tfrec_denoise.data.interactions import Interactions, offsets_of
 from tfrec_denoise.data.k_core import k_core
 from tfrec_denoise.data.log import Log, Rows
+from tfrec_denoise.data.ordering import Ordered, order_events
 from tfrec_denoise.data.reading.fields import Fields, read_fields
-from tfrec_denoise.data.reading.source import Source
-from tfrec_denoise.data.summary import summarise
+from tfrec_denoise.data.reading.files import STANDARD_INPUT, is_stream
+from tfrec_denoise.data.reading.source import Source, SourceBuilder
+from tfrec_denoise.data.summary import describe_reading, summarise_events, summarise_reading
 from tfrec_denoise.errors import InputError, unknown_name
 
 
 def load_log(source: str | Path | pd.DataFrame, **options: Any) -> Log:
-    """Read a data set, a file, a folder or glob of parts, or a DataFrame, with `DataConfig`'s options."""
+    """Read a log.
+
+    Args:
+        source: a data set's name, a file, a folder or glob of parts, `"-"` for standard input, or a DataFrame.
+        **options: those of `DataConfig`. A named data set has its paper's defaults, such as the 5-core.
+
+    Returns:
+        The events, with the user's own ids and an account of the reading.
+    """
     log = _load(source, options, keep_rows=False)[0]
     pa.default_memory_pool().release_unused()  # or the parser's buffers would stay for the whole training
     return log
 
 
 def load_rows(source: str | Path | pd.DataFrame, **options: Any) -> tuple[Log, Rows]:
-    """`load_log`, together with the rows as the user wrote them and the event that each became."""
+    """Read a log, and keep its rows.
+
+    Args:
+        source: as for `load_log`.
+        **options: as for `load_log`.
+
+    Returns:
+        The log, and the rows as the user wrote them with the event that each became.
+    """
     log, rows = _load(source, options, keep_rows=True)
     assert rows is not None
     return log, rows
 
 
 def _load(given: str | Path | pd.DataFrame, options: dict[str, Any], keep_rows: bool) -> tuple[Log, Rows | None]:
-    config = DataConfig(**{key: value for key, value in options.items() if value is not None})
     address = _address(given)
     dataset = address if address in named.DATASETS else None
+    options = {name: value for name, value in options.items() if value is not None}
     if dataset is not None:
-        config = config.with_defaults({"data_dir": named.default_data_dir()})
+        options = with_paper_defaults({"data_dir": named.default_data_dir()} | options)
+    config = DataConfig(**options)
     source = _gather(given, address, config, keep_rows)
     fields = read_fields(source)
-    users, items, times, parts = fields.users.codes, fields.items.codes, fields.times, source.parts()
+    users, items, parts = fields.users.codes, fields.items.codes, source.parts
 
     sieve = complete_rows(fields, source)
-    read = {
-        "users": _count(users[sieve.kept]),
-        "items": _count(items[sieve.kept]),
-        "events": int(sieve.kept.sum()),
-    }
-    apply_filters(sieve, fields, source, source.config)
-
-    # From here on, `order` lists the rows that are events, in the order of events.
-    order = np.flatnonzero(sieve.kept).astype(np.int32)
-    copies = originals = order[:0]
-    newest_first = False
-    if times is None:
-        order = ordering.by_user(order, users)
-    else:
-        order, newest_first = ordering.in_time_order(order, users, times.ticks, parts)
-        copy_places, original_places = ordering.duplicates(order, users, items, times.ticks)
-        copies, originals, order = order[copy_places], order[original_places], np.delete(order, copy_places)
-    if parts.any():
-        order = ordering.by_user(order[np.argsort(parts[order], kind="stable")], users)
-    in_core = k_core(users[order], items[order], config.min_user_events, config.min_item_events)
-    order = order[in_core]
-    dropped = sieve.dropped | {"duplicate": len(copies), "k_core": len(in_core) - len(order)}
+    reading = summarise_reading(dataset, source, fields, sieve.kept)
+    try:
+        apply_filters(sieve, fields, source.config)
+        ordered = order_events(np.flatnonzero(sieve.kept).astype(np.int32), fields, parts, config.duplicates)
+        in_core = k_core(users[ordered.rows], items[ordered.rows], config.min_user_events, config.min_item_events)
+    except InputError as error:
+        raise InputError(f"{error}\n{describe_reading(reading)}") from None
+    order = ordered.rows[in_core]
+    dropped = sieve.dropped | {"duplicate": len(ordered.copies), "k_core": len(in_core) - len(order)}
 
     events, user_ids, item_ids = _number(fields, order)
-    summary = summarise(dataset, source, times, newest_first, read, dropped, events)
-    log = Log(events, user_ids, item_ids, address, config, summary, parts[order] if parts.any() else None)
-    if log.parts is not None and times is None:
+    summary = summarise_events(reading, fields.times, ordered.newest_first, dropped, events)
+    lasting_address = None if address is None or is_stream(address) else address
+    log = Log(events, user_ids, item_ids, lasting_address, config, summary, parts[order] if parts.any() else None)
+    if log.parts is not None and fields.times is None and "history" not in fields.roles:
         _refuse_cumulative_parts(events, log.parts)
-    if not keep_rows:
-        return log, None
-    event = np.full(len(users), -1, np.int64)
-    event[order] = np.arange(len(order))
-    event[copies] = event[originals]
-    return log, _rows(source, fields, event)
+    return log, _rows(source, fields, ordered, order) if keep_rows else None
 
 
 def _address(given: str | Path | pd.DataFrame) -> str | None:
@@ -89,7 +91,7 @@ def _address(given: str | Path | pd.DataFrame) -> str | None:
         return None
     if not isinstance(given, str | Path) or given == "":
         raise InputError(f"A log is a data set's name, a path or a pandas DataFrame, not {given!r:.60}.")
-    if given in named.DATASETS:
+    if given in named.DATASETS or given == STANDARD_INPUT:
         return str(given)
     path = Path(given).expanduser()
     if not path.exists() and isinstance(given, str):
@@ -102,25 +104,20 @@ def _address(given: str | Path | pd.DataFrame) -> str | None:
 
 def _gather(given: str | Path | pd.DataFrame, address: str | None, config: DataConfig, keep_rows: bool) -> Source:
     if address is None or address == named.DEMO:
-        source = Source(config, keep_rows)
-        source.add_frame(given if address is None else simulate())
+        builder = SourceBuilder(config, keep_rows)
+        builder.add_frame(given if address is None else simulate())
     else:
         path, recipe = named.locate(address, config) if address in named.DATASETS else (address, {})
-        source = Source(config.with_defaults(recipe), keep_rows)
-        source.add_files(str(path))
+        builder = SourceBuilder(config.with_defaults(recipe), keep_rows)
+        builder.add_files(str(path))
     for part, held_out in enumerate([config.valid_file, config.test_file], 1):
         if held_out is not None:
-            source.add_files(held_out, part)
-    return source
-
-
-def _count(codes: NDArray) -> int:
-    return int(np.count_nonzero(np.bincount(codes)))
+            builder.add_files(held_out, part)
+    return builder.build()
 
 
 def _number(fields: Fields, order: NDArray) -> tuple[Interactions, pd.Index, pd.Index]:
     """The events, with only the users and items that they use."""
-
     items = fields.items.codes[order]
     item_counts = np.bincount(items, minlength=len(fields.items.names))
     lengths = np.bincount(fields.users.codes[order], minlength=len(fields.users.names))
@@ -143,18 +140,23 @@ def _refuse_cumulative_parts(events: Interactions, parts: NDArray) -> None:
     if restarts.sum() > events.num_users / 2:
         raise InputError(
             "The held-out files repeat each user's training history, which would leak into the scores. "
-            "Keep only the held-out events in --valid-file and --test-file."
+            "Keep only the held-out events in --valid-file and --test-file or, if each line of a sequence file "
+            "is a history and its target, give --held-out-lines prefixes."
         )
 
 
-def _rows(source: Source, fields: Fields, event: NDArray) -> Rows:
-    first = source.pieces[0]
+def _rows(source: Source, fields: Fields, ordered: Ordered, order: NDArray) -> Rows:
+    assert source.table is not None
+    event = np.full(len(source.table), -1, np.int64)
+    event[order] = np.arange(len(order))
+    event[ordered.copies] = event[ordered.originals]
+    time = fields.roles.get("time")
     return Rows(
-        table=pd.concat(source.rows, ignore_index=True),
-        has_header=first.table.has_header,
+        table=source.table,
+        has_header=source.pieces[0].table.has_header,
         user_ids=fields.users.of_rows(),
         item_ids=fields.items.of_rows(),
-        time_column=first.labels.get("time"),
+        time_column=time.label if time and time.label in source.table else None,
         files=source.files,
         event=event,
     )

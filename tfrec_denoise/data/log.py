@@ -21,7 +21,7 @@ class Log:
     events: Interactions
     user_ids: pd.Index  # user `u` is `user_ids[u]`
     item_ids: pd.Index  # item `i` is `item_ids[i - 1]`
-    source: str | None = None  # a data set's name, or an absolute path or glob; None for a DataFrame
+    source: str | None = None  # a data set's name, or an absolute path or glob; None for a DataFrame or a pipe
     config: DataConfig = field(default_factory=DataConfig)
     summary: dict[str, Any] = field(default_factory=dict)  # what `inspect --json` prints
     parts: NDArray | None = None  # int8 [events]: 0, 1 or 2 for a researcher's train, valid and test files
@@ -44,7 +44,7 @@ class Log:
 class Rows:
     """The rows behind a `Log`, in file order, for writing results beside the user's own columns."""
 
-    table: pd.DataFrame  # every data row, unchanged; a sequence file gives one row an event
+    table: pd.DataFrame  # every data row, unchanged; a line with a list of items gives one row for each
     has_header: bool
     user_ids: pd.Index  # the cleaned id of each row, or "" where it has none
     item_ids: pd.Index

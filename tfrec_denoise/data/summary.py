@@ -3,19 +3,23 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tfrec_denoise.data.interactions import Interactions
 from tfrec_denoise.data.log import Log
 from tfrec_denoise.data.named import DATASETS, DEMO
+from tfrec_denoise.data.reading.fields import Fields
 from tfrec_denoise.data.reading.source import Source
 from tfrec_denoise.data.reading.times import Times
 
 _COUNTED = ("users", "items", "events")
+_SHOWN_TYPES = 12
 _REASONS = {
     "no_user": "with no user",
     "no_item": "with no item",
     "no_time": "with no time",
     "event_type": "of other event types",
+    "negative": "non-click(s) or return(s)",
     "rating": "under the least rating",
     "since": "before the date range",
     "until": "after the date range",
@@ -24,23 +28,38 @@ _REASONS = {
 }
 
 
-def summarise(
-    dataset: str | None,
-    source: Source,
-    times: Times | None,
-    newest_first: bool,
-    read: dict[str, int],
-    dropped: dict[str, int],
-    events: Interactions,
+def summarise_reading(dataset: str | None, source: Source, fields: Fields, is_complete: NDArray) -> dict[str, Any]:
+    """The part of `Log.summary` that is known before any filter."""
+    users, items = (np.count_nonzero(np.bincount(ids.codes[is_complete])) for ids in (fields.users, fields.items))
+    event_types = None
+    if fields.types is not None:
+        counts = np.bincount(fields.types.codes + 1)[1:]
+        event_types = {fields.types.names[code]: int(counts[code]) for code in np.argsort(-counts, kind="stable")}
+    return {
+        "dataset": dataset,
+        "files": list(map(str, source.files)),
+        "format": source.pieces[0].table.format,
+        "columns": {role: str(candidate) for role, candidate in fields.roles.items()},
+        "event_types": event_types,
+        "rows": len(is_complete),
+        "read": {"users": int(users), "items": int(items), "events": int(is_complete.sum())},
+        "notes": [note for piece in source.pieces for note in piece.table.notes] + source.notes,
+    }
+
+
+def summarise_events(
+    reading: dict[str, Any], times: Times | None, newest_first: bool, dropped: dict[str, int], events: Interactions
 ) -> dict[str, Any]:
     """`Log.summary`. It holds only what costs nothing to know; `statistics` has the rest."""
+    dataset = reading["dataset"]
     kept = dict(zip(_COUNTED, (events.num_users, events.num_items, len(events)), strict=True))
     counts = DATASETS[dataset].paper_counts if dataset else None
     paper = counts and dict(zip(_COUNTED, counts, strict=True))
-    notes = [note for piece in source.pieces for note in piece.table.notes]
+    notes = list(reading["notes"])
     time = None
     if times is None or events.times is None:
-        notes.append("The log has no times, so row order is used as time, oldest first.")
+        order = reading["columns"].get("order", "row order")
+        notes.append(f"The log has no times, so {order} is used as time, oldest first.")
     else:
         first, last = times.show(events.times.min()), times.show(events.times.max())
         time = {"form": times.form, "unit": times.unit, "first": first, "last": last}
@@ -51,14 +70,8 @@ def summarise(
         notes.append("This log is synthetic: its figures say nothing about real data.")
     elif dataset and paper != kept:
         notes.append(f"The counts are not the paper's, so results are not comparable. {DATASETS[dataset].caveat}")
-    return {
-        "dataset": dataset,
-        "files": list(map(str, source.files)),
-        "format": source.pieces[0].table.format,
-        "columns": {role: str(label) for role, label in source.pieces[0].labels.items()},
+    return reading | {
         "time": time,
-        "rows": sum(len(piece.places) for piece in source.pieces),
-        "read": read,
         "dropped": dropped,
         "kept": kept,
         "paper": paper,
@@ -69,7 +82,7 @@ def summarise(
 def statistics(log: Log) -> dict[str, Any]:
     """History lengths, and the shares of events that tie with the user's previous one or repeat an item."""
     events = log.events
-    least, median, long, most = np.quantile(events.lengths, [0, 0.5, 0.95, 1], method="lower").tolist()
+    least, median, long, most = np.quantile(events.lengths, [0, 0.5, 0.95, 1], method="inverted_cdf").tolist()
     ties = None
     if events.times is not None:
         ties = int(np.count_nonzero((np.diff(events.times) == 0) & (events.positions[1:] > 0))) / len(events)
@@ -89,21 +102,39 @@ def statistics(log: Log) -> dict[str, Any]:
 
 
 def describe(log: Log) -> str:
-    """A few lines for a person: the counts, the paper's beside them, what was dropped, and the notes."""
+    """Put a log's summary in words.
 
-    def counts(key: str) -> str:
-        return ", ".join(f"{count:,} {name}" for name, count in summary[key].items())
+    Args:
+        log: a loaded log, or that of a stored run.
 
+    Returns:
+        A few lines for a person: the counts, the paper's beside them, what was dropped, and the notes.
+    """
     summary, settings = log.summary, log.config.model_dump()
-    name = "demo (synthetic)" if summary["dataset"] == DEMO else log.source or "DataFrame"
-    columns = ", ".join(f"{role} = {label}" for role, label in summary["columns"].items())
+    nameless = "DataFrame" if summary["format"] == "DataFrame" else "a pipe"
+    name = "demo (synthetic)" if summary["dataset"] == DEMO else log.source or nameless
     dropped = [f"{count:,} {_REASONS[why].format(**settings)}" for why, count in summary["dropped"].items() if count]
-    lines = [("Data", name), ("Columns", columns), ("Read", counts("read"))]
-    lines += [("Dropped", "; ".join(dropped) or "nothing"), ("Kept", counts("kept"))]
+    lines = [("Dropped", "; ".join(dropped) or "nothing"), ("Kept", _counts(summary["kept"]))]
     if summary["paper"]:
-        lines.append(("Paper", counts("paper")))
-    return aligned(lines + [("Note", note) for note in summary["notes"]])
+        lines.append(("Paper", _counts(summary["paper"])))
+    lines += [("Note", note) for note in summary["notes"]]
+    return "\n".join([aligned([("Data", name)]), describe_reading(summary), aligned(lines)])
+
+
+def describe_reading(summary: dict[str, Any]) -> str:
+    """The columns, event types and counts that were read, before any filter."""
+    lines = [("Columns", ", ".join(f"{role} = {label}" for role, label in summary["columns"].items()))]
+    if types := summary.get("event_types"):  # a run of format 1 has none
+        commonest = [f"{name} ({count:,})" for name, count in types.items()][:_SHOWN_TYPES]
+        others = f" and {len(types) - _SHOWN_TYPES} more" if len(types) > _SHOWN_TYPES else ""
+        lines.append(("Types", ", ".join(commonest) + others))
+    return aligned([*lines, ("Read", _counts(summary["read"]))])
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
 
 def aligned(lines: list[tuple[str, str]]) -> str:
+    """Lines of a heading and a text, with the texts under one another."""
     return "\n".join(f"{heading:<9}{text}" for heading, text in lines)

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from tfrec_denoise.data import DataConfig, Log, load_log
+from tfrec_denoise.data.config import with_paper_defaults
 from tfrec_denoise.data.named import DATASETS
 from tfrec_denoise.data.summary import describe
 from tfrec_denoise.errors import InputError
@@ -23,7 +24,8 @@ def read(source: Source, settings: dict[str, Any]) -> tuple[Log, dict[str, Any]]
     options = {key: value for key, value in settings.items() if key in DataConfig.model_fields}
     if isinstance(source, Log) and options:
         raise InputError(f"The log is loaded already: give {', '.join(options)} to load_log instead.")
-    log = source if isinstance(source, Log) else load_log(source, **options)
+    resolved = with_paper_defaults(options) if settings.get("preset") == "paper" else options
+    log = source if isinstance(source, Log) else load_log(source, **resolved)
     logger.info(describe(log))
     named = DATASETS.get(log.summary.get("dataset") or "")
     defaults = {"model": (named and named.model) or DEFAULT_MODEL}

@@ -2,30 +2,35 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from tfrec_denoise.errors import InputError
 
-_MISSING = [
-    "",
-    "na",
+# No real id is spelt like a mark. A word may be one: NA is Namibia, and Null is a surname.
+MISSING_MARKS = [
+    "\\n",
     "n/a",
     "#n/a",
     "<na>",
-    "nan",
-    "nat",
-    "null",
     "(null)",
-    "none",
-    "nil",
-    "undefined",
-    "\\n",
-    "-",
+    "<null>",
+    "[null]",
+    "(not set)",
+    "(none)",
+    "(other)",
+    "(blank)",
 ]
+MISSING_WORDS = ["na", "nan", "nat", "null", "none", "nil", "undefined", "-"]
+SAMPLE_ROWS = 1_000
+_NEARLY_ALL = 0.9
+_UUID_BYTES = 16
 
 
 def as_text(value: Any) -> str:
@@ -35,35 +40,64 @@ def as_text(value: Any) -> str:
             return f"{value:.5e}"
         if value.is_integer():
             return str(int(value))
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+    if isinstance(value, bytes):
+        is_uuid = len(value) == _UUID_BYTES and not value.decode(errors="surrogateescape").isprintable()
+        return str(UUID(bytes=value)) if is_uuid else value.decode(errors="backslashreplace")
+    text = str(value)
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()  # JSON allows half a character
 
 
 def means_missing(text: pd.Series) -> pd.Series:
-    return text.str.lower().isin(_MISSING)
+    """Which cells say that there is no value, in a column where no word is one."""
+    return text.str.lower().isin(["", *MISSING_MARKS, *MISSING_WORDS])
+
+
+def examples(cells: pd.Series) -> pd.Series:
+    """The text of some cells that are not blank, from all parts of a column."""
+    spread = cells.iloc[:: len(cells) // SAMPLE_ROWS + 1].dropna()
+    text = pd.Series(map(as_text, spread.tolist()), dtype="str").str.strip()
+    return text[~means_missing(text)].rename(cells.name)
+
+
+def holds(cells: pd.Series, pattern: str) -> bool:
+    """Whether nearly all of a column's values fit a regular expression."""
+    return bool(examples(cells).str.fullmatch(pattern).mean() > _NEARLY_ALL)
 
 
 @dataclass(frozen=True)
 class Column:
+    """A column's cells as the file's reader gave them."""
+
     values: pd.Series
     locate: Callable[[int], str]  # a row's file and line
 
+    @cached_property
     def distinct(self) -> "Distinct":
         """Work on each distinct value once: there are far fewer of them than rows."""
+        cells = self.values
+        if isinstance(getattr(cells.dtype, "pyarrow_dtype", None), pa.UuidType):
+            cells = pd.Series(cells.tolist(), dtype=object)
         try:
-            codes, values = pd.factorize(self.values, use_na_sentinel=False)
+            codes, values = pd.factorize(cells, use_na_sentinel=False)
         except (TypeError, NotImplementedError):
-            row = int(self.values.astype(object).map(pd.api.types.is_list_like).to_numpy().argmax())
+            row = int(cells.astype(object).map(pd.api.types.is_list_like).to_numpy().argmax())
             raise InputError(f"{self.locate(row)}: a cell holds several values. Give each its own row.") from None
-        text = pd.Series(values)
-        if not isinstance(text.dtype, pd.StringDtype):
-            cells = values.to_numpy() if values.dtype.kind == "f" else values.to_numpy(object)
-            text = pd.Series(map(as_text, cells), dtype="str").mask(pd.isna(cells))
-        # Quotes outlive parsing when a space follows the separator.
+        text = pd.Series(values, dtype=values.dtype)
+        if values.dtype.kind in "iuU" or isinstance(values.dtype, pd.StringDtype):
+            text = pd.Series(pa.array(text).cast(pa.large_string()), dtype="str")
+        else:
+            scalars = values.to_numpy() if values.dtype.kind == "f" else values.to_numpy(object)
+            text = pd.Series(map(as_text, scalars), dtype="str").mask(pd.isna(scalars))
+        is_padded_quote = text.str.startswith(' "')  # quotes outlive parsing when a space follows the separator
         text = text.fillna("").str.strip()
-        if text.str.startswith('"').any():
-            padded = pd.Series(values).astype("str").str.startswith(' "')
-            text = text.mask(padded, text.str.strip('"'))
+        if is_padded_quote.any():
+            text = text.mask(is_padded_quote, text.str.strip('"'))
         return Distinct(text, codes.astype(np.int32), self.locate)
+
+    @cached_property
+    def is_filled(self) -> NDArray:
+        """For each row, whether it has a value."""
+        return self.distinct.of_rows(~means_missing(self.distinct.text))
 
 
 @dataclass(frozen=True)
@@ -73,6 +107,14 @@ class Distinct:
     text: pd.Series
     codes: NDArray
     locate: Callable[[int], str]
+
+    def of_rows(self, values: pd.Series) -> NDArray:
+        """`values`, which has one for each of `text`, as one for each row."""
+        return values.to_numpy()[self.codes]
+
+    def numbers(self) -> pd.Series:
+        """`text` as numbers, with NaN where it is none."""
+        return pd.to_numeric(self.text.str.replace(",", "."), errors="coerce").astype(float)
 
     def refuse(self, faulty: pd.Series, complaint: str) -> None:
         """Stop at the first row whose value is `faulty`, a mask over all or part of `text`."""

@@ -7,15 +7,15 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from tfrec_denoise.data.reading.column import Distinct
+from tfrec_denoise.data.reading.zones import with_offsets
 from tfrec_denoise.errors import InputError
 
 _ANY_LEAP_YEAR = "2000"
-_GUESSES = 2  # "May" may be a month's short name or its full one
 _SHORT_FIRST = r"^(\d\d?)[-/. ] ?(\d\d?)[-/. ] ?(\d{4}|\d\d?)(,? |T|$)"
 _YEARLESS = r"^(\d\d?)[-/](\d\d?)()( |$)"
 _SHORT_WITHIN = r"\s\d\d?[-/.]\d\d?[-/.]\d{4}"
 _HAS_YEAR = r"\d{4}|\d[- ][A-Za-z]{3}[- ]\d\d(?: |$)"
-_ZONED = r":\d\d([.,]\d+)? ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)$"
+_ZONED = r":\d\d([.,]\d+)? ?([AP]M )?(Z|[-+]\d\d?(:?\d\d)?)( \d{4})?$"
 _NOT_A_TIME = "is not a date that can be read. Mend it, or give the form, as in --time-format '%d/%m/%Y %H:%M'."
 
 
@@ -27,9 +27,10 @@ def read_dates(text: pd.Series, distinct: Distinct, time_format: str | None) -> 
         distinct.refuse(stamps.isna(), f"does not fit --time-format {time_format!r}. Mend one or the other.")
     else:
         has_year = not (len(text) and text.str.match(_YEARLESS).all())
+        text = with_offsets(text, distinct)
         text, form = _year_first(text, distinct, _SHORT_FIRST if has_year else _YEARLESS)
         distinct.refuse(~text.str.contains(_HAS_YEAR) | text.str.contains(_SHORT_WITHIN), _NOT_A_TIME)
-        stamps = _by_any_format(text)
+        stamps = _by_own_format(text)
         distinct.refuse(stamps.isna(), _NOT_A_TIME)
 
     notes = []
@@ -58,23 +59,14 @@ def _by_format(text: pd.Series, form: str, has_year: bool) -> pd.Series:
         raise InputError(f"Bad --time-format {form!r}: {error}. Write it like '%d/%m/%Y %H:%M'.") from None
 
 
-def _by_any_format(text: pd.Series) -> pd.Series:
-    """From the fastest parser to the slowest, each taking what the last one left."""
-    stamps = _parse(text, "ISO8601")
-    for attempt in range(_GUESSES + 1):
-        left = text[stamps.isna()]
-        if left.empty:
-            break
-        form = _guess(left.iloc[0]) if attempt < _GUESSES else "mixed"
-        if form is not None:
-            stamps = stamps.combine_first(_parse(left, form))
-    return stamps
-
-
-def _guess(example: str) -> str | None:
-    in_the_morning = re.sub(r"\d\d?(:[\d:.]+ ?)[AP]M", r"09\1AM", example)  # or pandas misses the 12-hour clock
+def _by_own_format(text: pd.Series) -> pd.Series:
+    """The first date's form is fast to apply. pandas reads any that differ from it one by one."""
+    first = text.iloc[0] if len(text) else ""
+    in_the_morning = re.sub(r"\d\d?(:[\d:.]+ ?)[AP]M", r"09\1AM", first)  # or pandas misses the 12-hour clock
     with warnings.catch_warnings(action="ignore"):
-        return guess_datetime_format(in_the_morning)
+        form = guess_datetime_format(in_the_morning.replace("May", "Jan"))  # May is a short name and a full one
+    stamps = _parse(text, form or "ISO8601")
+    return stamps.combine_first(_parse(text[stamps.isna()], "mixed")) if stamps.hasnans else stamps
 
 
 def _year_first(text: pd.Series, distinct: Distinct, pattern: str) -> tuple[pd.Series, str]:

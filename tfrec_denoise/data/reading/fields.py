@@ -1,4 +1,4 @@
-"""Each row's user, item, time and label, parsed."""
+"""Each row's user, item, time and other fields, parsed."""
 
 from dataclasses import dataclass
 
@@ -6,39 +6,123 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tfrec_denoise.data.reading.candidates import GIVEN
 from tfrec_denoise.data.reading.column import Column, means_missing
+from tfrec_denoise.data.reading.event_types import read_types
+from tfrec_denoise.data.reading.guests import with_visits
+from tfrec_denoise.data.reading.histories import unfold_histories
 from tfrec_denoise.data.reading.ids import Ids, read_ids
+from tfrec_denoise.data.reading.negative_rows import FLAGS, find_negative_rows
+from tfrec_denoise.data.reading.roles import Roles, choose_roles
 from tfrec_denoise.data.reading.source import Source
 from tfrec_denoise.data.reading.times import Times, read_times
 
-_LABELS = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y", "noise"], 1)
-_LABELS |= dict.fromkeys(["0", "0.0", "false", "f", "no", "n", "genuine"], 0)
+_LABELS = FLAGS | {"noise": 1, "genuine": 0}
 
 
 @dataclass(frozen=True)
 class Fields:
+    """Arrays with one value for each row. A field that the log lacks is None."""
+
+    roles: Roles
     users: Ids
     items: Ids
     times: Times | None
+    types: Ids | None  # spelt as `event_types.type_names` spells them
+    ratings: NDArray | None  # NaN where there is none
     noise_labels: NDArray | None
+    is_negative: NDArray | None
+    tie_ranks: NDArray | None  # the order of rows with the same time, where a column gives it
+    list_positions: NDArray | None  # a row's place in its line's list, where all of the list has one time
 
 
 def read_fields(source: Source) -> Fields:
-    times = read_times(_time_column(source), source.pieces[0].time_format) if source.has("time") else None
-    labels = _read_labels(source.take("label")) if source.has("label") else None
-    return Fields(read_ids(source.take("user")), read_ids(source.take("item")), times, labels)
+    """Choose the columns and parse them.
+
+    Args:
+        source: the log. Its notes gain what was decided, and its columns are freed.
+
+    Returns:
+        The fields of the source's rows, which by then are one for each event.
+    """
+    roles = choose_roles(source)
+    if "clock" in roles:
+        _join_clock(source, roles)
+    unfold_histories(source, roles)
+
+    columns = {role: source.columns[candidate] for role, candidate in roles.items()}
+    times = read_times(columns.pop("time"), source.pieces[0].config.time_format) if "time" in roles else None
+    if "time" in roles:
+        del source.columns[roles["time"]]  # the largest text of most logs
+    types = read_types(columns["event"]) if "event" in roles else None
+    orders_ties = "order" in roles and (times is None or times.are_days or roles["order"].rank == GIVEN)
+    if not orders_ties:
+        roles.pop("order", None)
+    fields = Fields(
+        roles=roles,
+        users=with_visits(_read_ids(source, roles, "user"), source, roles["user"]),
+        items=_read_ids(source, roles, "item"),
+        times=times,
+        types=types,
+        ratings=_read_ratings(columns["rating"]) if source.config.min_rating is not None else None,
+        noise_labels=_read_labels(columns["label"]) if "label" in roles else None,
+        is_negative=find_negative_rows(source, types, source.notes),
+        tie_ranks=_read_tie_ranks(source, roles) if orders_ties else None,
+        list_positions=_list_positions(source, times),
+    )
+    source.columns.clear()
+    return fields
 
 
-def _time_column(source: Source) -> Column:
-    if not source.has("clock"):
-        return source.take("time")
-    days, clocks = (source.take(role).distinct() for role in ("time", "clock"))
+def _read_ids(source: Source, roles: Roles, role: str) -> Ids:
+    is_marked = any(piece.table.is_delimited for piece in source.pieces)
+    ids = read_ids(source.columns[roles[role]], is_marked, source.config.placeholders == "keep")
+    for placeholder, count in ids.placeholders.items():
+        source.notes.append(
+            f"{placeholder!r} stands for no {role} in {count:,} row(s). --placeholders keep makes it an id."
+        )
+    return ids
+
+
+def _join_clock(source: Source, roles: Roles) -> None:
+    days, clocks = source.columns[roles["time"]].distinct, source.columns[roles["clock"]].distinct
     day = days.text.str.removesuffix(" 00:00:00").mask(means_missing(days.text)).array[days.codes]
-    return Column(pd.Series(day + " " + clocks.text.array[clocks.codes]), source.locate)
+    source.set_column(roles["time"], day + " " + clocks.text.array[clocks.codes])
+
+
+def _read_numbers(column: Column, complaint: str) -> NDArray:
+    distinct = column.distinct
+    numbers = distinct.numbers()
+    distinct.refuse(numbers.isna() & ~means_missing(distinct.text), complaint)
+    return distinct.of_rows(numbers)
+
+
+def _read_ratings(column: Column) -> NDArray:
+    return _read_numbers(column, "is not a rating. Mend it, or check --rating-col.")
 
 
 def _read_labels(column: Column) -> NDArray:
-    distinct = column.distinct()
+    distinct = column.distinct
     labels = distinct.text.str.lower().map(_LABELS).mask(means_missing(distinct.text), -1)
     distinct.refuse(labels.isna(), "is not a noise label. Write 1 for noise, 0 for genuine, or leave it blank.")
-    return labels.to_numpy(np.int8)[distinct.codes]
+    return distinct.of_rows(labels.astype(np.int8))
+
+
+def _read_tie_ranks(source: Source, roles: Roles) -> NDArray:
+    """A count that starts again in each visit must not shuffle one user's visits together."""
+    steps = _read_numbers(source.columns[roles["order"]], "is not a number. Mend it, or give --order-col none.")
+    keys = pd.DataFrame({"step": steps})
+    visits = [each for each in source.candidates("visit") if each.label != roles["user"].label and each.rank != 0]
+    is_time_of_day = roles["order"].rank > 0
+    if visits and not is_time_of_day:
+        keys.insert(0, "visit", source.columns[visits[0]].distinct.codes)
+    return keys.groupby(list(keys), dropna=False).ngroup().to_numpy()
+
+
+def _list_positions(source: Source, times: Times | None) -> NDArray | None:
+    starts_line = source.starts_line() if times is not None else None
+    if times is None or starts_line is None:
+        return None
+    rows = np.arange(len(starts_line))
+    first_rows = np.maximum.accumulate(np.where(starts_line, rows, 0))
+    return rows - first_rows if (times.ticks == times.ticks[first_rows]).all() else None

@@ -8,7 +8,7 @@ from itertools import zip_longest
 import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig
-from tfrec_denoise.data.reading.columns import roles_named
+from tfrec_denoise.data.reading.names import roles_named
 
 PREVIEW_ROWS = 100
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d\s.,:/+\-TZeE]*")
@@ -70,7 +70,7 @@ def data_rows(chunk: pd.DataFrame, names: list[str] | None) -> pd.DataFrame:
     for unwanted in (padding, labels) if labels else (padding,):
         matching = chunk
         for position, cell in enumerate(unwanted):
-            matching = matching[matching[position].str.strip().isin([cell.strip(), "\ufeff" + cell])]
+            matching = matching[matching[position].str.strip() == cell.strip()]
             if matching.empty:
                 break
         else:

@@ -1,7 +1,7 @@
 """Ids, which stay the user's own text."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tfrec_denoise.data.reading.column import Column, Distinct, as_text, means_missing
+from tfrec_denoise.data.reading.column import MISSING_MARKS, Column, Distinct, as_text, means_missing
+from tfrec_denoise.files.formulas import unmarked
 
 MAX_ID_LENGTH = 2_048
 _WHOLE = r"-?\d+([.,]0{1,2}|\.0{4,})?"  # 1.000 and 1,000 may be a thousand
 _WITH_EXPONENT = r"\d([.,]\d+)?[eE]\+\d\d"
+_FAR_COMMONER = 2  # times
 
 
 @dataclass(frozen=True)
@@ -22,19 +24,38 @@ class Ids:
 
     codes: NDArray
     names: pd.Index
+    placeholders: dict[str, int] = field(default_factory=dict)  # text that was taken for no id, and its rows
 
     def of_rows(self) -> pd.Index:
+        """Each row's id, or "" where it has none."""
         return self.names.append(pd.Index([""], dtype="str")).take(self.codes)
 
 
 def as_ids(values: Iterable[Any]) -> list[str]:
-    """A caller's ids as the text that reading gives: 7, 7.0 and "7" are the same id, and "007" is another."""
+    """Spell a caller's ids as reading does.
+
+    Args:
+        values: ids of any type. 7, 7.0 and "7" are the same id, and "007" is another.
+
+    Returns:
+        Their text.
+    """
     return [as_text(value).strip() for value in values]
 
 
-def read_ids(column: Column) -> Ids:
-    distinct = column.distinct()
-    text = distinct.text
+def read_ids(column: Column, is_marked: bool = False, keeps_placeholders: bool = False) -> Ids:
+    """Read a column of ids.
+
+    Args:
+        column: the cells.
+        is_marked: they come from delimited text, where an apostrophe keeps a spreadsheet from running a cell.
+        keeps_placeholders: among text ids, `NULL` and its like are ids too.
+
+    Returns:
+        Each row's id. Among whole numbers, every word for a missing value is one.
+    """
+    distinct = column.distinct
+    text = unmarked(distinct.text) if is_marked else distinct.text
     distinct.refuse(
         text.str.len() > MAX_ID_LENGTH,
         f"starts an id longer than the limit of {MAX_ID_LENGTH:,} characters. Is this the right column?",
@@ -43,11 +64,26 @@ def read_ids(column: Column) -> Ids:
     unusual = text[~text.str.isdecimal()]
     missing = means_missing(unusual)
     rest = unusual[~missing]
+    placeholders = {}
     if missing.sum() < len(text) and rest.str.fullmatch(f"{_WHOLE}|{_WITH_EXPONENT}").all():
         text = text.copy()
         text[unusual.index] = _as_integers(rest, distinct).reindex(unusual.index, fill_value="")
+    elif not keeps_placeholders and (unusual[missing] != "").any():
+        placeholders = _placeholders(pd.Series(np.bincount(distinct.codes)).groupby(text).sum())
+        text = text.mask(text.isin(list(placeholders)), "")
     codes, names = pd.factorize(text.mask(text == ""), sort=True)
-    return Ids(codes.astype(np.int32)[distinct.codes], pd.Index(names, dtype="str"))
+    return Ids(codes.astype(np.int32)[distinct.codes], pd.Index(names, dtype="str"), placeholders)
+
+
+def _placeholders(counts: pd.Series) -> dict[str, int]:
+    """Of ids and their numbers of rows, those that plainly stand for many users or items."""
+    is_suspect = means_missing(counts.index.to_series())
+    suspects, others = counts[is_suspect].drop("", errors="ignore"), counts[~is_suspect]
+    is_mark = suspects.index.str.lower().isin(MISSING_MARKS) | (suspects.index == "NULL")
+    # A word stands out among codes once it is commoner than most. Among other words it must outdo them all.
+    among_codes = others.index.str.contains(r"\d").all()
+    usual = others.median() if among_codes else others.max()
+    return suspects[is_mark | (suspects > _FAR_COMMONER * usual)].to_dict()
 
 
 def _as_integers(numbers: pd.Series, distinct: Distinct) -> pd.Series:

@@ -1,9 +1,11 @@
 """Publishers' layouts whose columns have no names, or unusual ones."""
 
+import re
 from fnmatch import fnmatch
-from pathlib import Path
 
-from tfrec_denoise.data.reading.files import unpacked_name
+import pandas as pd
+
+from tfrec_denoise.data.config import DataConfig
 
 _RATINGS = {"user_col": "0", "item_col": "1", "rating_col": "2", "time_col": "3"}
 
@@ -20,8 +22,18 @@ _LAYOUTS: list[tuple[str, str | int, dict[str, str]]] = [
     ("*", "use_ID,sel_ID,ite_ID,cat_ID,act_ID,time", {"user_col": "0", "item_col": "2", "event_col": "4"}),
 ]
 
+# MIND's rows: an impression's id, its user and time, the earlier clicks, and the items shown, each with its click.
+_MIND_ROW = re.compile(r"\d+\t\S+\t\d+/\d+/\d{4} [\d:]+ [AP]M\t[^\t]*\t(\S+-[01] ?)+")
+_MIND = {"user_col": "1", "time_col": "2", "time_format": "%m/%d/%Y %I:%M:%S %p", "item_col": "4"}
 
-def publisher_settings(path: Path, header: list[str] | None, width: int) -> dict[str, str]:
-    shape = width if header is None else ",".join(header)
-    known = (settings for name, has, settings in _LAYOUTS if has == shape and fnmatch(unpacked_name(path), name))
-    return next(known, {})
+
+def with_publisher_settings(config: DataConfig, name: str, first: pd.DataFrame, has_header: bool) -> DataConfig:
+    """`config`, completed for a file of this `name` and these `first` rows if their layout is a known one."""
+    shape = ",".join(map(str, first.columns)) if has_header else first.shape[1]
+    for pattern, known_shape, settings in _LAYOUTS:
+        if shape == known_shape and fnmatch(name, pattern):
+            return config.with_defaults(settings)
+    if not has_header and _MIND_ROW.fullmatch("\t".join(map(str, first.iloc[0]))):
+        history = {} if config.item_col == "4" else {"history_col": "3"}
+        return config.with_defaults(_MIND | history)
+    return config

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 import pandas as pd
 
-from tfrec_denoise.data.reading.columns import is_usual_name
+from tfrec_denoise.data.reading.files import File
+from tfrec_denoise.data.reading.names import rank_of
 from tfrec_denoise.data.reading.table import Table
+from tfrec_denoise.data.reading.text import Block, numbered_lines
 from tfrec_denoise.errors import InputError
 
 SEQUENCES = "sequences"
@@ -18,7 +19,7 @@ _WIDER_THAN_A_LOG = 6
 def looks_like_sequences(lines: list[str]) -> bool:
     """Each line starts with a new user, and the lines differ in length as a table's rows do not."""
     lines = [line.strip(" \t,;") for line in lines if not line.startswith("#")]
-    if not any(lines) or any(re.search(r'["|]|\d:\d|::', line) for line in lines):
+    if not any(lines) or any(re.search(r'["|\[]|\d:\d|::', line) for line in lines):
         return False
     rows = [re.split(_GAP, line) for line in lines if line]
     lengths = {len(row) for row in rows}
@@ -32,24 +33,24 @@ def looks_like_sequences(lines: list[str]) -> bool:
     return len(lengths) > 2 and max(lengths) >= _WIDER_THAN_A_LOG and len(between_items) == 1
 
 
-def read_sequences(path: Path, blocks: Iterable[tuple[int, bytes]]) -> Table:
+def read_sequences(file: File, blocks: Iterable[Block]) -> Table:
+    """One row for each item. A user with none gets a blank one, so that the line is counted."""
+
     def chunks() -> Iterator[pd.DataFrame]:
         seen: set[str] = set()
-        for first_line, block in blocks:
+        for block in blocks:
             lines, users, items = [], [], []
-            for number, line in enumerate(block.decode().split("\n"), first_line):
-                cells = line.replace(",", " ").replace(";", " ").split()
-                if not cells or line.startswith("#"):
-                    continue
-                user, *history = cells
-                if not seen and is_usual_name(user, "user"):
+            for number, line in numbered_lines(block):
+                user, *history = line.replace(",", " ").replace(";", " ").split() or [""]
+                if not user or (not seen and rank_of(user, "user") is not None):
                     continue
                 if user in seen:
                     raise InputError(
-                        f"{path}, line {number}: user {user!r} has a second line, but a sequence file has "
-                        "one a user, with the id first. For a table, give --user-col and --item-col."
+                        f"{file}, line {number}: user {user!r} has a second line, but a sequence file has one a user, "
+                        "with the id first. Baskets need such an id too. For a table, give --user-col and --item-col."
                     )
                 seen.add(user)
+                history = history or [""]
                 lines += [number] * len(history)
                 users += [user] * len(history)
                 items += history

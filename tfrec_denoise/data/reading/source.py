@@ -1,6 +1,7 @@
-"""Gathering the needed columns from all of a log's files, or from a DataFrame."""
+"""Gathering the columns that may be needed from all of a log's files, or from a DataFrame."""
 
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -10,14 +11,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tfrec_denoise.data.config import DataConfig
-from tfrec_denoise.data.reading.column import Column
-from tfrec_denoise.data.reading.columns import find_columns
-from tfrec_denoise.data.reading.files import find_files
+from tfrec_denoise.data.reading.candidates import Candidate, ask_for_columns, check_candidates, find_candidates
+from tfrec_denoise.data.reading.column import SAMPLE_ROWS, Column
+from tfrec_denoise.data.reading.files import File, find_files, is_stream, saved_stream
 from tfrec_denoise.data.reading.formats import open_table
-from tfrec_denoise.data.reading.layouts import publisher_settings
+from tfrec_denoise.data.reading.layouts import with_publisher_settings
 from tfrec_denoise.data.reading.sequences import SEQUENCES
 from tfrec_denoise.data.reading.table import Table
+from tfrec_denoise.data.reading.text import unpacked_name
+from tfrec_denoise.data.reading.unfolding import plan_unfolding
 from tfrec_denoise.errors import InputError
+
+Cells = dict[Candidate, list[pd.Series]]  # each chunk's, indexed by their rows in the whole log
 
 
 @dataclass(frozen=True)
@@ -28,88 +33,194 @@ class Piece:
     part: int  # 0, 1 or 2 for training, validation and test
     table: Table
     places: pd.Index  # each row's line
-    labels: dict[str, Hashable]  # each role's column
-    time_format: str | None
+    candidates: set[Candidate]
+    config: DataConfig  # with what its layout adds
+    sample: pd.DataFrame
 
 
 @dataclass
 class Source:
-    """A log's pieces in order. `keep_rows` holds on to every column, and not only the needed ones."""
+    """A log's rows: those of its pieces in order, until `select` changes them."""
 
     config: DataConfig
-    keep_rows: bool
-    pieces: list[Piece] = field(default_factory=list)
-    files: list[Path] = field(default_factory=list)
-    rows: list[pd.DataFrame] = field(default_factory=list)
-    _cells: dict[str, list[pd.Series]] = field(default_factory=dict)
+    pieces: list[Piece]
+    files: list[Path]
+    columns: dict[Candidate, Column]
+    parts: NDArray  # int8 [rows]: each row's part of a researcher's own split
+    table: pd.DataFrame | None  # all of the user's columns, if they were asked for
+    notes: list[str] = field(default_factory=list)
+    _read_rows: NDArray | None = None
 
-    def add_frame(self, frame: pd.DataFrame) -> None:
-        is_named = any(name is not None and name not in frame.columns for name in frame.index.names)
-        if is_named or isinstance(frame.index, pd.DatetimeIndex):
-            frame = frame.reset_index(allow_duplicates=True)
-        if not self._add(Table("DataFrame", iter([frame.reset_index(drop=True)]), place="row"), None, 0):
-            raise InputError("The DataFrame has no rows. Pass one with a row for each event.")
+    def candidates(self, role: str) -> list[Candidate]:
+        """The columns that may hold a role, best name first."""
+        return sorted((candidate for candidate in self.columns if candidate.role == role), key=lambda each: each.rank)
 
-    def add_files(self, pattern: str, part: int = 0) -> None:
-        # A held-out sequence file may have one item a line, and so look like a table.
-        as_sequences = bool(self.pieces) and self.pieces[0].table.format == SEQUENCES
-        paths = find_files(pattern)
-        try:
-            have_rows = [self._add(open_table(path, self.config, as_sequences), path, part) for path in paths]
-        except InputError as error:
-            if len(paths) == 1:
-                raise
-            hint = f"{pattern} holds {len(paths)} files. If some are no part of the log, name those that are."
-            raise InputError(f"{error}\n{hint}") from None
-        if not any(have_rows):
-            raise InputError(f"{pattern} has no rows of data. Export the log again.")
-        self.files += paths
+    def best_filled(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Those of the best rank, leaving out any that is mostly empty beside a rival with twice its values."""
+        if len(candidates) < 2:
+            return candidates
 
-    def _add(self, table: Table, path: Path | None, part: int) -> bool:
-        """False if the table has no rows."""
-        origin = str(path or "The DataFrame")
-        chunks = (chunk for chunk in table.chunks if len(chunk))
-        first = next(chunks, None)
-        if first is None:
-            return False
-        header = list(map(str, first.columns)) if table.has_header else None
-        config = self.config.with_defaults(publisher_settings(path or Path(), header, first.shape[1]))
-        positions = find_columns(first, config, origin)
-        labels = {role: first.columns[position] for role, position in positions.items()}
-        if self.pieces and {"time", "clock"} & (labels.keys() ^ self.pieces[0].labels.keys()):
-            raise InputError(f"{origin} and {self.pieces[0].origin} differ in their time columns. Make them alike.")
+        def share(candidate: Candidate) -> float:
+            return self.columns[candidate].is_filled.mean()
 
-        places = []
-        for chunk in chain([first], chunks):
-            places.append(chunk.index)
-            if self.keep_rows:
-                self.rows.append(chunk)
-            if not chunk.columns.equals(first.columns):  # JSON objects need not share their keys
-                chunk = chunk.reindex(columns=first.columns)
-            for role, position in positions.items():
-                self._cells.setdefault(role, []).append(chunk.iloc[:, position])
-        index = places[0].append(places[1:])
-        self.pieces.append(Piece(origin, part, table, index, labels, config.time_format))
-        return True
-
-    def has(self, role: str) -> bool:
-        return all(role in piece.labels for piece in self.pieces)
-
-    def take(self, role: str) -> Column:
-        """Hand over a role's column once, so that its text is freed when it has been read."""
-        cells = self._cells.pop(role)
-        if len({chunk.dtype for chunk in cells}) > 1:  # or integers would be rounded to floats
-            cells = [chunk.astype(object) for chunk in cells]
-        return Column(pd.concat(cells, ignore_index=True), self.locate)
+        best: list[Candidate] = []
+        for candidate in candidates:
+            if best and candidate.rank > best[0].rank:
+                break
+            if share(candidate) >= 0.5 or 2 * share(candidate) >= max(map(share, candidates)):
+                best.append(candidate)
+        return best
 
     def locate(self, row: int) -> str:
+        """A row's file and line."""
+        row = row if self._read_rows is None else self._read_rows[row]
         for piece in self.pieces:
             if row < len(piece.places):
                 break
             row -= len(piece.places)
         return f"{piece.origin}, {piece.table.place} {piece.places[row]}"
 
-    def parts(self) -> NDArray:
-        """Each row's part of a researcher's own split."""
+    def starts_line(self) -> NDArray | None:
+        """For each row, whether it is the first to come from its line. None if no line gave several."""
+        if self._read_rows is None and all(piece.places.is_unique for piece in self.pieces):
+            return None
+        starts = np.concatenate([~piece.places.duplicated() for piece in self.pieces])
+        return starts if self._read_rows is None else np.diff(np.cumsum(starts)[self._read_rows], prepend=0) != 0
+
+    def ask(self, role: str, fault: str) -> InputError:
+        """The error that shows the columns, and asks which holds a role."""
+        return ask_for_columns(self.pieces[0].sample, {role: fault}, self.pieces[0].origin)
+
+    def set_column(self, candidate: Candidate, values: Iterable) -> None:
+        """Replace a column's cells."""
+        self.columns[candidate] = Column(pd.Series(values).reset_index(drop=True), self.locate)
+
+    def select(self, rows: NDArray) -> None:
+        """Keep these rows, in this order. A row may come several times."""
+        for candidate, column in self.columns.items():
+            self.set_column(candidate, column.values.take(rows))
+        self.parts = self.parts[rows]
+        self.table = None if self.table is None else self.table.take(rows).reset_index(drop=True)
+        self._read_rows = rows if self._read_rows is None else self._read_rows[rows]
+
+
+class SourceBuilder:
+    """Reads a log's pieces in order. `keep_rows` holds on to every column, and not only the candidates."""
+
+    def __init__(self, config: DataConfig, keep_rows: bool) -> None:
+        self.config = config
+        self.keep_rows = keep_rows
+        self.pieces: list[Piece] = []
+        self.files: list[Path] = []
+        self.cells: Cells = {}
+        self.own_rows: list[pd.DataFrame] = []
+        self.row_count = 0
+
+    def add_frame(self, frame: pd.DataFrame) -> None:
+        """Add a DataFrame. An index with a name, or of times, is a column."""
+        is_named = any(name is not None and name not in frame.columns for name in frame.index.names)
+        if is_named or isinstance(frame.index, pd.DatetimeIndex):
+            frame = frame.reset_index(allow_duplicates=True)
+        table = Table("DataFrame", iter([frame.reset_index(drop=True)]), place="row")
+        if not self._add(table, File(Path(), "The DataFrame"), part=0):
+            raise InputError("The DataFrame has no rows. Pass one with a row for each event.")
+
+    def add_files(self, pattern: str, part: int = 0) -> None:
+        """Add a file, a folder, a glob or a stream, as one part of a split."""
+        if is_stream(pattern):
+            with saved_stream(pattern) as file:
+                self._add_files([file], file.name, part)
+        else:
+            files = find_files(pattern)
+            self._add_files(files, pattern, part)
+            self.files += [file.path for file in files]
+
+    def build(self) -> Source:
+        """Join the pieces."""
         sizes = [len(piece.places) for piece in self.pieces]
-        return np.repeat(np.array([piece.part for piece in self.pieces], np.int8), sizes)
+        parts = np.repeat(np.array([piece.part for piece in self.pieces], np.int8), sizes)
+        table = _joined_rows(self.own_rows) if self.keep_rows else None
+        source = Source(self.config, self.pieces, self.files, {}, parts, table)
+        for candidate, chunks in self.cells.items():
+            is_complete = sum(map(len, chunks)) == self.row_count
+            if not is_complete or len({chunk.dtype for chunk in chunks}) > 1:  # or integers would become floats
+                chunks = [chunk.astype(object) for chunk in chunks]
+            cells = pd.concat(chunks, ignore_index=is_complete)
+            source.set_column(candidate, cells if is_complete else cells.reindex(range(self.row_count)))
+        return source
+
+    def _add_files(self, files: list[File], name: str, part: int) -> None:
+        # A held-out sequence file may have one item a line, and so look like a table.
+        as_sequences = bool(self.pieces) and self.pieces[0].table.format == SEQUENCES
+        try:
+            have_rows = [self._add(open_table(file, self.config, as_sequences), file, part) for file in files]
+        except InputError as error:
+            if len(files) == 1:
+                raise
+            hint = f"{name} holds {len(files)} files. If some are no part of the log, name those that are."
+            raise InputError(f"{error}\n{hint}") from None
+        if not any(have_rows):
+            raise InputError(f"{name} has no rows of data. Export the log again.")
+
+    def _add(self, table: Table, file: File, part: int) -> bool:
+        """False if the table has no rows."""
+        chunks = (chunk for chunk in table.chunks if len(chunk))
+        first = next(chunks, None)
+        if first is None:
+            return False
+        config = with_publisher_settings(self.config, unpacked_name(file.path), first, table.has_header)
+        unfolding = plan_unfolding(_with_partitions(first, file), config, file.name)
+        row_prefix = f"{len(self.pieces) + 1}:" if self.pieces else ""
+
+        cells: Cells = defaultdict(list)
+        places: list[pd.Index] = []
+        samples: list[pd.DataFrame] = []  # of the first chunk, and of the latest with other columns
+        for chunk in chain([first], chunks):
+            chunk = _with_partitions(chunk, file)
+            view = unfolding.view(chunk, row_prefix)
+            if not samples or not view.columns.equals(samples[-1].columns):  # JSON objects need not share their keys
+                samples[1:] = [view.head(SAMPLE_ROWS).copy()]
+                positions = find_candidates(view, unfolding.config)
+            if not places:
+                check_candidates(positions, view, unfolding.config, file.name)
+            rows = pd.RangeIndex(self.row_count, self.row_count + len(view))
+            for candidate, position in positions.items():
+                cells[candidate].append(view.iloc[:, position].set_axis(rows))
+            if self.keep_rows:
+                self.own_rows.append(unfolding.own_rows(chunk, view))
+            places.append(view.index)
+            self.row_count += len(view)
+
+        counterparts = {candidate: self._counterpart(candidate, list(cells)) for candidate in cells}
+        for candidate, counterpart in counterparts.items():
+            self.cells.setdefault(counterpart, []).extend(cells[candidate])
+        index = places[0].append(places[1:])
+        self.pieces.append(
+            Piece(file.name, part, table, index, set(counterparts.values()), unfolding.config, samples[0])
+        )
+        return True
+
+    def _counterpart(self, candidate: Candidate, siblings: list[Candidate]) -> Candidate:
+        """The earlier pieces' column that this one continues, even under another name."""
+        known = [other for other in self.cells if other.role == candidate.role]
+        own = [other for other in siblings if other.role == candidate.role]
+        if len(known) > 1 or len(own) > 1:
+            known = [other for other in known if other.rank == candidate.rank]
+            own = [other for other in own if other.rank == candidate.rank]
+        return known[0] if len(known) == len(own) == 1 else candidate
+
+
+def _with_partitions(chunk: pd.DataFrame, file: File) -> pd.DataFrame:
+    absent = {name: value for name, value in file.partitions.items() if name not in chunk}
+    return pd.concat([chunk, pd.DataFrame(absent, chunk.index, dtype="str")], axis=1) if absent else chunk
+
+
+def _joined_rows(chunks: list[pd.DataFrame]) -> pd.DataFrame:
+    """Columns are matched by name and, where several share one, as blank names do, by their turn."""
+    keyed = []
+    for chunk in chunks:
+        labels = list(chunk.columns)
+        keys = [(label, labels[:position].count(label)) for position, label in enumerate(labels)]
+        keyed.append(chunk.set_axis(pd.Index(keys, tupleize_cols=False), axis=1))
+    table = pd.concat(keyed, ignore_index=True, sort=False)
+    return table.set_axis([label for label, _ in table.columns], axis=1)

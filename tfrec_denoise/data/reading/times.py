@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from tfrec_denoise.errors import InputError
 
 NO_TIME = np.iinfo(np.int64).min  # what NaT is stored as
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+DAY = 86_400  # seconds
 _UNIX_SECONDS = (10**8, 9 * 10**9)  # 1973 to 2255
 _SPREADSHEET_DAYS, _SPREADSHEET_1970 = (32_874, 54_789), 25_569  # 1990 to 2050
 _DIGIT_DATES = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
@@ -33,7 +35,13 @@ class Times:
     scale: int = 1
     notes: list[str] = field(default_factory=list)
 
+    @cached_property
+    def are_days(self) -> bool:
+        """Whether the times are dates alone, with no time of day."""
+        return self.unit == "s" and not (self.ticks % DAY).any(where=self.ticks != NO_TIME)
+
     def show(self, tick: int) -> str:
+        """A time as a person would write it."""
         if self.unit is None:
             return f"{tick / self.scale:.15g}"
         return str(np.datetime64(int(tick), self.unit)).replace("T", " ")  # type: ignore[call-overload]
@@ -51,7 +59,7 @@ def read_times(column: Column, time_format: str | None = None) -> Times:
     if time_format is None and values.dtype == np.int64:
         return _from_numbers(values.to_numpy(), column)
 
-    distinct = column.distinct()
+    distinct = column.distinct
     text = distinct.text[~means_missing(distinct.text)]
     if time_format is None and text.str.fullmatch(f"{_NUMBER}|{_GROUPED}").mean() > 0.5:
         whole, fraction = _split_numbers(text, distinct)
@@ -115,7 +123,7 @@ def _from_numbers(whole: NDArray, column: Column, fraction: NDArray | None = Non
             times.notes.append("Some times lie before 1973, and may stand for 'unknown'. --since drops them.")
         return times
     if _SPREADSHEET_DAYS[0] <= least <= most < _SPREADSHEET_DAYS[1]:
-        seconds = np.rint((ticks / scale - _SPREADSHEET_1970) * 86_400, where=known, out=np.zeros(len(ticks)))
+        seconds = np.rint((ticks / scale - _SPREADSHEET_1970) * DAY, where=known, out=np.zeros(len(ticks)))
         note = "The times were read as a spreadsheet's day numbers."
         return Times(np.where(known, seconds.astype(np.int64), NO_TIME), "s", "day numbers", notes=[note])
     note = "The times are plain numbers, not dates: they give the order of events and the gaps between them."

@@ -6,46 +6,60 @@ import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig
 from tfrec_denoise.data.reading.column import Column
-from tfrec_denoise.data.reading.columns import is_usual_name, plain
-from tfrec_denoise.data.reading.files import find_files, text_blocks, unpacked_name
+from tfrec_denoise.data.reading.files import File, find_files
 from tfrec_denoise.data.reading.formats import open_table
 from tfrec_denoise.data.reading.ids import read_ids
+from tfrec_denoise.data.reading.names import plain, rank_of
+from tfrec_denoise.data.reading.text import unpacked_name
 from tfrec_denoise.errors import InputError
+from tfrec_denoise.files.formulas import unmarked
 
 _MOVIELENS = {"u.item": "|", "movies.dat": "::"}
 _TITLES = [kind + word for word in ("title", "name") for kind in ("", "item", "product", "movie")] + ["description"]
 
 
 def read_titles(path: str | Path, encoding: str | None = None) -> dict[str, str]:
-    """Item id to title, from a table with those two columns, or MovieLens' `u.item` or `movies.dat`."""
+    """Read a table of titles.
+
+    Args:
+        path: a table with an id and a title column, or MovieLens' `u.item` or `movies.dat`.
+        encoding: the text's encoding, if it is not Unicode.
+
+    Returns:
+        Each item id's title.
+    """
     titles: dict[str, str] = {}
     for file in find_files(str(Path(path).expanduser())):
-        ids, names = _id_and_title(file, encoding)
-        locate = lambda row, file=file, lines=ids.index: f"{file}, line {lines[row]}"  # noqa: E731
-        text = Column(names, locate).distinct()
-        pairs = zip(read_ids(Column(ids, locate)).of_rows(), text.text.take(text.codes), strict=True)
-        titles |= {item: title for item, title in pairs if item and title}
+        titles |= _titles_in(file, encoding)
     if not titles:
         raise InputError(f"{path} holds no titles. Give a table of item ids and their titles.")
     return titles
 
 
-def _id_and_title(path: Path, encoding: str | None) -> tuple[pd.Series, pd.Series]:
-    if separator := _MOVIELENS.get(unpacked_name(path)):  # these have bare quotes, which CSV forbids
-        text = b"".join(block for _, block in text_blocks(path, encoding or "latin-1")).decode()
-        rows = [[*line.split(separator), ""][:2] for line in text.split("\n")]
-        frame = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype="str")
-        return frame[0], frame[1]
-
+def _titles_in(file: File, encoding: str | None) -> dict[str, str]:
+    separator = _MOVIELENS.get(unpacked_name(file.path))
+    encoding = encoding or ("latin-1" if separator else None)
     # The two names let the reader tell the header from a title above it.
-    table = open_table(path, DataConfig(encoding=encoding, user_col="title", item_col="id"))
+    table = open_table(file, DataConfig(encoding=encoding, separator=separator, user_col="title", item_col="id"))
     frame = pd.concat(list(table.chunks) or [pd.DataFrame()])
+    is_positional = not table.has_header and (separator is not None or frame.shape[1] == 2)
+    id_position, title_position = (0, 1) if is_positional else _find_columns(frame, file)
+
+    def locate(row: int) -> str:
+        return f"{file}, {table.place} {frame.index[row]}"
+
+    ids = read_ids(Column(frame.iloc[:, id_position], locate), table.is_delimited, keeps_placeholders=True)
+    titles = Column(frame.iloc[:, title_position], locate).distinct
+    text = unmarked(titles.text) if table.is_delimited else titles.text
+    pairs = zip(ids.of_rows(), titles.of_rows(text), strict=True)
+    return {item: title for item, title in pairs if item and title}
+
+
+def _find_columns(frame: pd.DataFrame, file: File) -> tuple[int, int]:
     names = [plain(str(label)) for label in frame.columns]
     titles = [names.index(title) for title in _TITLES if title in names][:1]
-    ids = [at for at, name in enumerate(names) if is_usual_name(name, "item") and at not in titles]
-    ids = ids or [at for at, name in enumerate(names) if name == "id"]
-    if len(ids) == len(titles) == 1:
-        return frame.iloc[:, ids[0]], frame.iloc[:, titles[0]]
-    if len(names) == 2 and not table.has_header:
-        return frame[0], frame[1]
-    raise InputError(f"{path} needs one column named item_id and one named title, and has {list(frame.columns)}.")
+    ids = [at for at, name in enumerate(names) if rank_of(name, "item") == 0 and at not in titles]
+    ids = ids or [at for at, name in enumerate(names) if name == "id" or rank_of(name, "item") == 1]
+    if not len(ids) == len(titles) == 1:
+        raise InputError(f"{file} needs one column named item_id and one named title, and has {list(frame.columns)}.")
+    return ids[0], titles[0]

@@ -1,0 +1,100 @@
+"""JSON: an object on each line, an array of objects, or a map from users to their items."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+import pandas as pd
+
+from tfrec_denoise.data.config import DataConfig
+from tfrec_denoise.data.reading.files import File
+from tfrec_denoise.data.reading.names import rank_of, roles_named, singular
+from tfrec_denoise.data.reading.table import Table, frame_of
+from tfrec_denoise.data.reading.text import Block, numbered_lines, whole_lines
+from tfrec_denoise.errors import InputError
+
+_COMMENT = r"^(?:#|//).*"
+_SPACE = re.compile(r"\s*")
+
+
+def looks_like_json(head: Block) -> bool:
+    """Whether the text opens an object or an array of objects or arrays, after any comments."""
+    return bool(re.match(rb"""(?:\s|#.*|//.*)*+(?:[\s\[]*+\{\s*["'}]|\[\s*[\[\]])""", head.content))
+
+
+def read_json(file: File, head: Block, rest: Iterable[Block], config: DataConfig) -> Table:
+    """Python's own parser is used, since the table libraries round long ids or refuse a field of two types."""
+    blocks = chain([head], rest)
+    first_lines = [line for _, line in islice(numbered_lines(head), 2)]
+    if len(first_lines) == 2 and _object_in(first_lines[0]) is not None:
+        return Table("JSON Lines", _line_chunks(file, blocks))
+
+    text = b"".join(block.content for block in blocks).decode()
+    records = [record for document in _documents(text, file) for record in _records(document, config)]
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            raise InputError(
+                f"{file}, record {number}: {record!r:.60} is not a JSON object. Write each event as an object, "
+                "as pandas does with to_json(orient='records')."
+            )
+    return Table("JSON", iter([frame_of(records, pd.RangeIndex(1, len(records) + 1))]), place="record")
+
+
+def _object_in(line: str) -> dict | None:
+    try:
+        value = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _line_chunks(file: File, blocks: Iterable[Block]) -> Iterator[pd.DataFrame]:
+    for block in whole_lines(blocks, file):
+        records = {}
+        for number, line in numbered_lines(block):
+            record = _object_in(line)
+            if record is None:
+                raise InputError(f"{file}, line {number}: {line[:60]!r} is not a whole JSON object. Mend or remove it.")
+            records[number] = record
+        yield frame_of(list(records.values()), list(records))
+
+
+def _documents(text: str, file: File) -> Iterator[Any]:
+    """One value, or several in a row, as `jq` and joined exports give."""
+    text = re.sub(_COMMENT, "", text, flags=re.MULTILINE)
+    decoder = json.JSONDecoder()
+    end = 0
+    while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        try:
+            document, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{file} is cut short or is not JSON ({error}). Mend it, or export it again.") from None
+        yield document
+
+
+def _records(document: Any, config: DataConfig) -> list:
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    values = list(document.values())
+    names_columns = roles_named(list(document), config) >= 2
+    if all(isinstance(value, dict) for value in values):
+        if not names_columns:  # records under their own keys
+            return [document] if any(_names_a_role(key) for key in document) else values
+        rows = dict.fromkeys(row for column in values for row in column)  # pandas' default form
+        return [{name: column.get(row) for name, column in document.items()} for row in rows]
+    if all(isinstance(value, list) for value in values) and not names_columns and not _hold_users(values, config):
+        return [{"user_id": user, "items": items} for user, items in document.items()]
+    return [document]
+
+
+def _names_a_role(key: str) -> bool:
+    return any(rank_of(singular(key), role) is not None for role in ("user", "item"))
+
+
+def _hold_users(lists: list[list], config: DataConfig) -> bool:
+    """True for a wrapper such as `{"events": [...]}`, whose key is no user."""
+    firsts = [values[0] for values in lists if values and isinstance(values[0], dict)]
+    keys = {key for record in firsts for key in record}
+    return len(lists) == 1 == len(firsts) or config.user_col in keys or any(rank_of(key, "user") == 0 for key in keys)

@@ -1,0 +1,117 @@
+"""The names that people give to a log's columns."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from tfrec_denoise.data.config import DataConfig
+
+_LONGEST_NAME = 100
+
+
+def _joined(starts: str, ends: str) -> set[str]:
+    """Each start with each end. Both are words with spaces between them, and `_` is no word."""
+    return {(start + end).replace("_", "") for start in starts.split() for end in ends.split()}
+
+
+def _ids(kinds: str) -> set[str]:
+    return _joined(kinds, "_ id idx no number code key uuid token") | _joined(kinds, "sid")
+
+
+_WHEN = "time timestamp ts date datetime"
+_DEVICES = _ids("visitor client cookie fullvisitor") | {"userpseudoid", "anonymousid", "deviceid", "domainuserid"}
+_SESSIONS = _ids("session visit") | {"usersession", "usersessionid", "gasessionid", "domainsessionid"}
+
+# Each role's usual names, in ranks: an earlier rank wins, unless its column is unfit.
+_NAMES: dict[str, list[set[str]]] = {
+    "user": [
+        _ids("user customer cust reviewer member shopper buyer person household") | {"uid"},
+        _DEVICES,
+        _ids("account") | {"username"},
+        _SESSIONS,
+    ],
+    "item": [
+        _ids("item product movie business article track song video book game venue poi sku asin isbn")
+        | {"iid", "stockcode", "contentid", "placeid", "locationid", "goodsid"},
+        {"parentasin", "aid", "newsid", "pid", "sesspid", "nextitem", "targetitem", "targetitemid"},
+        {"itemname", "productname"},
+    ],
+    "time": [
+        _joined("_ event unix click visit view order purchase invoice utc", _WHEN)
+        | {"unixreviewtime", "timestampms", "timestamputc", "timems", "epoch", "eventat", "occurredat"},
+        _joined("created clicked viewed purchased ordered played watched rated", "at on")
+        | _joined("transaction review rating interaction action checkin play watch listen log", _WHEN)
+        | {"tdat", "eventtimets", "eventtimems", "timestampmicros", "sessetime", "dateutc"},
+    ],
+    "event": [
+        _joined("event action behavior behaviour", "_ type name"),
+        {"type", "interactiontype", "transactiontype", "activitytype"},
+    ],
+    "rating": [{"rating", "ratings", "stars", "overall"}, {"score"}],
+    "label": [],
+    "visit": [_DEVICES, _SESSIONS, _ids("order invoice basket transaction receipt cart")],
+    "order": [
+        {"timeframe", "step", "seq", "seqno", "hitnumber", "addtocartorder"}
+        | _joined("event sequence", "index idx order no number"),
+        {"hourmin", "hour"},
+    ],
+    "history": [
+        _joined("_ item click user", "history") | _joined("hist history prev", "item items itemid itemids"),
+        _joined("item itemid", "list seq sequence"),
+    ],
+    "click": [_joined("_ is has was", "click clicked") | {"clicks", "clickflag"}],
+    "return": [_joined("_ is was", "return returned refund refunded cancelled canceled") | {"returnflag"}],
+    "quantity": [_joined("_ item product order", "quantity qty") | {"units"}],
+    "outcome": [{"label"}],
+}
+ROLES = tuple(_NAMES)
+_DURATIONS = _joined("view watch play listen visit", "time")
+
+
+@lru_cache(4096)
+def plain(name: str) -> str:
+    """A name less its case and punctuation, a unit in brackets, and RecBole's `:type`."""
+    return re.sub(r":(token|float)(_seq)?\s*$|\s\(.*\)\s*$|[\W_]", "", name[:_LONGEST_NAME].casefold())
+
+
+def singular(name: str) -> str:
+    """The name for one value of a list: `item_id` for `item_ids` and for `item_id-list`."""
+    return re.sub(
+        r"(?i)(?<=\w)([-_ ]?(list|seq|sequence|array)|(?<!^t)(?<![s_]t)(?<!s)s)?(:\w+_seq)?$", "", name, count=1
+    )
+
+
+def rank_of(name: str, role: str) -> int | None:
+    """How usual a name is for a role, from 0, or None. A dotted name counts by its last one or two parts."""
+    parts = name.split(".")
+    spellings = {plain(name), plain("".join(parts[-2:])), plain(parts[-1])}
+    return next((rank for rank, names in enumerate(_NAMES[role]) if spellings & names), None)
+
+
+def may_be_a_duration(name: str) -> bool:
+    """`view_time` is the moment of a view in some logs, and its length in others."""
+    return plain(name.split(".")[-1]) in _DURATIONS
+
+
+def positions_called(wanted: str, labels: Sequence) -> list[int]:
+    """The labels that a flag's value means: by exact name, by another spelling, by a dotted end, or by position."""
+    names = {position: label for position, label in enumerate(labels) if isinstance(label, str) and label}
+    spellings = [plain(wanted), plain(singular(wanted))]
+    matches = [
+        [position for position, name in names.items() if name == wanted],
+        *([position for position, name in names.items() if plain(name) == spelling != ""] for spelling in spellings),
+        [position for position, name in names.items() if name.endswith(f".{wanted}")],
+        [position for position in range(len(labels)) if str(position) == wanted.strip()],
+    ]
+    return next(filter(None, matches), [])
+
+
+def roles_named(cells: list[str], config: DataConfig) -> int:
+    """How many of user, item and time a row would name if it were the header."""
+    names = {plain(spelling) for cell in cells for spelling in (cell, singular(cell[:_LONGEST_NAME]))}
+    count = 0
+    for role in ("user", "item", "time"):
+        given = getattr(config, f"{role}_col")
+        by_name = given is not None and not given.isdigit() and plain(given) in names
+        count += by_name or any(names & rank for rank in _NAMES[role])
+    return count

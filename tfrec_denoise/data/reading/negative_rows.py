@@ -1,0 +1,74 @@
+"""Rows that show no interest in their item: it was shown and not clicked, or it was sent back."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tfrec_denoise.data.reading.candidates import GIVEN, Candidate
+from tfrec_denoise.data.reading.column import means_missing
+from tfrec_denoise.data.reading.ids import Ids
+from tfrec_denoise.data.reading.source import Source
+from tfrec_denoise.errors import InputError
+
+FLAGS = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], 1)
+FLAGS |= dict.fromkeys(["0", "0.0", "false", "f", "no", "n"], 0)
+_NEGATIVE_TYPE = (
+    r"(product|item|order)?(return(ed)?|refund(ed)?|cancel(l?ed|lation)?|removed?(from(cart|basket|wishlist))?"
+    r"|dislike|unlike|impression)"
+)
+
+
+def find_negative_rows(source: Source, types: Ids | None, notes: list[str]) -> NDArray | None:
+    """Find the negative rows.
+
+    Args:
+        source: the log. A column counts only if its values fit its name.
+        types: the rows' types, which count unless the user has chosen among them.
+        notes: gains a sentence on each sign that was found.
+
+    Returns:
+        Whether each row is negative, or None if none is.
+    """
+    if source.config.negative_rows == "keep":
+        return None
+    signs: dict[str, NDArray] = {}
+    for candidate in source.candidates("click"):
+        signs[f"{candidate} is 0"] = _flags(source, candidate, counts_too=True) == 0
+    for candidate in source.candidates("return"):
+        signs[f"{candidate} is 1"] = _flags(source, candidate) == 1
+    for candidate in source.candidates("quantity"):
+        distinct = source.columns[candidate].distinct
+        signs[f"{candidate} is below 0"] = distinct.of_rows(distinct.numbers() < 0)
+    if types is not None and source.config.event_types is None:
+        is_negative_type = types.names.str.replace(r"[\W_]", "", regex=True).str.fullmatch(_NEGATIVE_TYPE)
+        signs |= {f"the type is {types.names[code]}": types.codes == code for code in np.flatnonzero(is_negative_type)}
+    if not source.candidates("click"):
+        _refuse_unclear_labels(source)
+
+    signs = {sign: rows for sign, rows in signs.items() if rows.any()}
+    if not signs:
+        return None
+    notes.append(f"Rows where {' or '.join(signs)} are not events. --negative-rows keep keeps them.")
+    return np.any(list(signs.values()), axis=0)
+
+
+def _flags(source: Source, candidate: Candidate, counts_too: bool = False) -> NDArray:
+    """Each row's 0, 1 or NaN. All are NaN if the column holds something else, such as a date or an id."""
+    distinct = source.columns[candidate].distinct
+    flags = distinct.text.str.lower().map(FLAGS).astype(float)
+    if counts_too:
+        flags = flags.fillna(distinct.numbers().clip(0, 1))
+    is_other = flags.isna() & ~means_missing(distinct.text)
+    if candidate.rank == GIVEN:
+        distinct.refuse(is_other, "is not a click flag. Write 1 or 0, or check --click-col.")
+    return distinct.of_rows(pd.Series(np.nan, flags.index) if is_other.any() else flags)
+
+
+def _refuse_unclear_labels(source: Source) -> None:
+    for candidate in source.candidates("outcome"):
+        if {0, 1} <= set(np.unique(_flags(source, candidate))):
+            raise InputError(
+                f"{source.pieces[0].origin}: the column {candidate} holds 0 and 1, and its name does not say what "
+                f"they mean. Give --click-col {candidate} if 1 is a click, --label-col {candidate} if 1 is noise, "
+                "or --negative-rows keep to ignore it."
+            )

@@ -1,0 +1,76 @@
+"""Whether the quotes of a delimited file enclose its values, or are part of them."""
+
+import re
+from dataclasses import dataclass, field
+from mmap import mmap
+
+from tfrec_denoise.data.reading.files import File
+from tfrec_denoise.errors import InputError
+
+# Values seldom hold these separators, so many programs that write them never quote.
+_OFTEN_UNQUOTED = ("\t", "|", "::")
+_TAIL = re.compile(rb"[^\n]*")
+_QUOTED = re.compile(rb'"(?:[^"]++|"")*+"')
+
+
+@dataclass(frozen=True)
+class Quoting:
+    """`continued_lines` start inside a value, and are counted from 1."""
+
+    is_used: bool
+    continued_lines: list[int] = field(default_factory=list)
+
+
+def find_quoting(text: mmap, separator: str, delimiter: bytes, width: int, file: File, first_line: int) -> Quoting:
+    """Look at every quote, so that none can swallow lines in silence.
+
+    Args:
+        text: the table's rows.
+        separator: what parts the columns in the user's file.
+        delimiter: the one byte that stands for it in `text`.
+        width: the number of columns.
+        file: for messages.
+        first_line: the line of `file` at which `text` starts.
+
+    Returns:
+        How to parse the text. A stray quote is text where quoting is optional, and is refused elsewhere.
+    """
+    if text.find(b'"') < 0:
+        return Quoting(False)
+    is_optional = separator in _OFTEN_UNQUOTED
+    edges = re.escape(delimiter) + rb"\n"
+    opens, closes = rb'(?<![^%b])"' % edges, re.compile(rb"(?![^%b])" % edges)
+    within_a_line = opens + rb'(?:[^"\n]++|"")*+"'
+    others = within_a_line + closes.pattern if is_optional else within_a_line + rb'|(?<=[^%b])"' % edges
+    harmless = re.compile(rb'(?:[^"]++|%b)*+' % others)
+
+    continued_lines: list[int] = []
+    line, counted, end = 1, 0, 0
+    while (start := harmless.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        line += text[counted:start].count(b"\n")
+        counted = start
+        value = _QUOTED.match(text, start) if re.compile(opens).match(text, start) else None
+        if value is None or not closes.match(text, value.end()) or _spans_rows(text, value, delimiter, width):
+            if is_optional:
+                return Quoting(False)
+            cause = "a quote opens and never closes" if value is None else "a stray quote swallows the lines after it"
+            raise InputError(f"{file}, line {first_line + line - 1}: {cause}. Close or remove it.")
+        continued_lines += range(line + 1, line + 1 + value[0].count(b"\n"))
+        end = value.end()
+    return Quoting(not is_optional or _quotes_have_a_purpose(text, opens, edges), continued_lines)
+
+
+def _spans_rows(text: mmap, value: re.Match, delimiter: bytes, width: int) -> bool:
+    """Whether each line that a quoted value touches is a whole row. Prose puts a space after its commas."""
+    start = text.rfind(b"\n", 0, value.start()) + 1
+    end = _TAIL.match(text, value.end()).end()  # type: ignore[union-attr]
+    lines = text[start:end].split(b"\n")
+    is_prose = delimiter == b" " or delimiter + b" " in value[0]
+    return not is_prose and all(line.count(delimiter) == width - 1 for line in lines if line)
+
+
+def _quotes_have_a_purpose(text: mmap, opens: bytes, edges: bytes) -> bool:
+    """A program quotes whole columns, or the values that need it. A title such as "Heroes" is neither."""
+    is_needed = re.search(opens + rb'(?:"|[^",%b]*+(?:""|[,%b]))' % (edges, edges), text)
+    line_without = re.search(rb'(?m)^(?=[^\n]*\w)[^"\n]++$', text)
+    return bool(is_needed) or line_without is None

@@ -1,0 +1,110 @@
+"""Which candidate holds each role, going by what the whole log has in it."""
+
+import numpy as np
+
+from tfrec_denoise.data.reading.candidates import GIVEN, Candidate
+from tfrec_denoise.data.reading.column import Column
+from tfrec_denoise.data.reading.names import plain
+from tfrec_denoise.data.reading.source import Source
+from tfrec_denoise.data.reading.time_roles import choose_time_roles
+from tfrec_denoise.errors import InputError
+
+Roles = dict[str, Candidate]
+
+_MOST_EVENT_TYPES = 500  # GA4's own limit; more than that are ids or free text
+
+
+def choose_roles(source: Source) -> Roles:
+    """Choose the columns.
+
+    Args:
+        source: the log, with every candidate's cells.
+
+    Returns:
+        The column of the user and the item, and of `time`, `clock`, `order`, `event`, `rating`, `label` and
+        `history` where the log has them.
+    """
+    chosen = {role: _choose(source, role) for role in ("user", "item")}
+    chosen |= choose_time_roles(source)
+    chosen["event"] = _choose_event(source)
+    chosen |= {role: _choose(source, role) for role in ("rating", "label")}
+    chosen["history"] = _choose_history(source, chosen["item"])
+    roles = {role: candidate for role, candidate in chosen.items() if candidate is not None}
+    for role in roles.keys() & {"user", "item", "time", "clock"}:
+        _check_every_piece_has(source, role, roles[role])
+    return roles
+
+
+def _choose(source: Source, role: str) -> Candidate | None:
+    candidates = source.candidates(role)
+    if len(candidates) < 2:
+        return next(iter(candidates), None)
+    if role == "item":
+        candidates = _join_complements(source, candidates)
+    rivals = source.best_filled(candidates)
+    if role in ("user", "item"):
+        rivals = [rival for rival in rivals if not any(_yields(source, rival, other) for other in rivals)]
+    if len(rivals) > 1:
+        raise source.ask(role, f"the columns {' and '.join(map(str, rivals))} each fit the {role}")
+    return rivals[0]
+
+
+def _join_complements(source: Source, candidates: list[Candidate]) -> list[Candidate]:
+    """Segment has `product_id` in a view and `products.product_id` in an order: one field, in two places."""
+    kept: dict[str, Candidate] = {}
+    for candidate in candidates:
+        first = kept.setdefault(str(candidate).split(".")[-1], candidate)
+        column, other = source.columns[first], source.columns[candidate]
+        if first != candidate and not (column.is_filled & other.is_filled).any():
+            source.set_column(first, column.values.astype(object).where(column.is_filled, other.values.astype(object)))
+            del source.columns[candidate]
+    return source.candidates("item")
+
+
+def _yields(source: Source, rival: Candidate, other: Candidate) -> bool:
+    """Whether `rival` is only a copy of `other`: its name beside its id, or a coarser item."""
+    if rival == other or not _follows_from(source.columns[rival], source.columns[other]):
+        return False
+    coarse, fine = (len(source.columns[candidate].distinct.text) for candidate in (rival, other))
+    if plain(str(other)) == plain(str(rival)) + "id":
+        return True
+    recurs = 2 * fine <= len(source.parts)  # or it numbers the rows, as an order line's `item_id` does
+    return rival.role == "item" and coarse < fine and recurs
+
+
+def _follows_from(column: Column, cause: Column) -> bool:
+    value_of_cause = np.zeros(len(cause.distinct.text), np.int32)
+    value_of_cause[cause.distinct.codes] = column.distinct.codes
+    return bool((value_of_cause[cause.distinct.codes] == column.distinct.codes).all())
+
+
+def _choose_event(source: Source) -> Candidate | None:
+    """Types that nobody asked for are never worth a question: the most detailed column is taken."""
+    candidates = source.candidates("event")
+    if source.config.event_types is not None or any(candidate.rank == GIVEN for candidate in candidates):
+        return _choose(source, "event")
+    counts = {}
+    for candidate in candidates:
+        try:
+            counts[candidate] = len(source.columns[candidate].distinct.text)
+        except InputError:  # `event` may be the object that holds the other fields
+            continue
+    plausible = [candidate for candidate, count in counts.items() if count <= _MOST_EVENT_TYPES]
+    return max(source.best_filled(plausible), key=counts.__getitem__, default=None)
+
+
+def _choose_history(source: Source, item: Candidate | None) -> Candidate | None:
+    """`item_id_list` is a history only beside an item, and the item's own column is one only if it says so."""
+    candidates = source.candidates("history")
+    return next((each for each in candidates if item and (each.label != item.label or each.rank <= 0)), None)
+
+
+def _check_every_piece_has(source: Source, role: str, candidate: Candidate) -> None:
+    having = [piece for piece in source.pieces if candidate in piece.candidates]
+    for piece in source.pieces:
+        has_visits = role == "user" and any(other.role == "visit" for other in piece.candidates)
+        if candidate not in piece.candidates and not has_visits:
+            raise InputError(
+                f"{piece.origin} and {having[0].origin} differ in their {role} columns. Make them alike or, "
+                "if one is no part of the log, name the files that are."
+            )

@@ -1,0 +1,129 @@
+"""Which columns give the order of events: the time, a time of day beside a date, or a count within a day."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tfrec_denoise.data.config import is_off
+from tfrec_denoise.data.reading.candidates import DATE_OR_UNIX_TIME, GIVEN, UNNAMED, Candidate
+from tfrec_denoise.data.reading.column import SAMPLE_ROWS, Column, examples, holds
+from tfrec_denoise.data.reading.names import may_be_a_duration, plain
+from tfrec_denoise.data.reading.source import Source
+from tfrec_denoise.data.reading.times import DAY, NO_TIME, TICKS_PER_SECOND, read_times
+from tfrec_denoise.errors import InputError
+
+_CLOCK = r"(?i)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)?"
+_DAY_ONLY = r"[^:]*\D[^:]*|\d{8}|.* 00:00:00"
+_NUMBER = r"[-+]?\d+([.,]\d*)?"
+_HOUR = 3_600
+_FURTHEST_ZONE = 14 * _HOUR
+
+
+def choose_time_roles(source: Source) -> dict[str, Candidate | None]:
+    """The columns of `time`, `clock` and `order`, each None if the log has none."""
+    candidates = source.candidates("time")
+    clocks = [each for each in candidates if each.rank != GIVEN and holds(source.columns[each].values, _CLOCK)]
+    given = [each for each in candidates if each.rank == GIVEN]
+    time = _choose_time(source, given or [each for each in candidates if each not in clocks] or clocks)
+    orders = [each for each in source.candidates("order") if each.rank == GIVEN or _is_numeric(source, each)]
+    return {"time": time, "clock": _choose_clock(source, time, clocks), "order": next(iter(orders), None)}
+
+
+def _choose_time(source: Source, candidates: list[Candidate]) -> Candidate | None:
+    if len(candidates) > 1:
+        candidates = [each for each in candidates if len(examples(source.columns[each].values))] or candidates
+    named = [each for each in candidates if each.rank != UNNAMED]
+    if not named and candidates:
+        raise source.ask(
+            "time", f"{candidates[0]} seems to hold times but is not named so (--time-col none keeps row order)"
+        )
+    if not named or named[0].rank == GIVEN:
+        return _only(source, named)
+
+    counts = [each for each in named if _is_plain_number(source, each)]
+    moments = [each for each in named if each not in counts]
+    if not moments:
+        count = _only(source, source.best_filled(counts))
+        has_dates_elsewhere = len(candidates) > len(named) and plain(str(count)) not in ("timestamp", "ts")
+        if may_be_a_duration(str(count)) or has_dates_elsewhere:
+            raise source.ask("time", f"{count} may be a length of time, not a moment (--time-col none keeps row order)")
+        return count
+
+    rivals = source.best_filled(moments)
+    others = rivals if is_off(source.config.order_col) else [each for each in candidates if each not in counts]
+    seconds = {each: _sampled_seconds(source, each) for each in others} if len(others) > 1 else {}
+    finest = {_finest_copy(rival, seconds) for rival in rivals}
+    time = _only(source, [each for each in others if each in finest])
+    assert time is not None
+    unexplained = [each for each in counts if each.rank <= time.rank and not may_be_a_duration(str(each))]
+    if unexplained and holds(source.columns[time].values, _DAY_ONLY):
+        hint = f"if {unexplained[0]} orders the events of a day, give it as --order-col"
+        raise source.ask("time", f"the columns {time} and {unexplained[0]} each fit the time ({hint})")
+    return time
+
+
+def _only(source: Source, rivals: list[Candidate]) -> Candidate | None:
+    if len(rivals) > 1:
+        raise source.ask("time", f"the columns {' and '.join(map(str, rivals))} each fit the time")
+    return next(iter(rivals), None)
+
+
+def _choose_clock(source: Source, time: Candidate | None, clocks: list[Candidate]) -> Candidate | None:
+    if time is None or time in clocks or not clocks or not holds(source.columns[time].values, _DAY_ONLY):
+        return None
+    date_name = plain(str(time)).removesuffix("date")
+    clocks = [each for each in clocks if not may_be_a_duration(str(each)) or plain(str(each)) == f"{date_name}time"]
+    return _only(source, source.best_filled(clocks))
+
+
+def _is_numeric(source: Source, candidate: Candidate) -> bool:
+    return holds(source.columns[candidate].values, _NUMBER)
+
+
+def _is_plain_number(source: Source, candidate: Candidate) -> bool:
+    """Whether a column holds numbers that are no dates in any unit."""
+    cells = source.columns[candidate].values
+    return (
+        _is_numeric(source, candidate)
+        and not holds(cells, DATE_OR_UNIX_TIME)
+        and _sampled_seconds(source, candidate) is None
+    )
+
+
+def _sampled_seconds(source: Source, candidate: Candidate) -> NDArray | None:
+    """Unix seconds of the same rows for any candidate, with NaN for a blank. None if they are not clear dates."""
+    cells = source.columns[candidate].values
+    sample = cells.iloc[:: len(cells) // SAMPLE_ROWS + 1].reset_index(drop=True)
+    try:
+        times = read_times(Column(sample, str), source.pieces[0].config.time_format)
+    except InputError:
+        return None
+    if times.unit is None:
+        return None
+    return np.where(times.ticks == NO_TIME, np.nan, times.ticks / TICKS_PER_SECOND[times.unit])
+
+
+def _finest_copy(candidate: Candidate, seconds: dict[Candidate, NDArray | None]) -> Candidate:
+    """The column that tells the same moments most exactly. Among equals it is the first, which has the best name."""
+    own = seconds.get(candidate)
+    copies = {other: times for other, times in seconds.items() if _is_copy(own, times)}
+    return min(copies, key=lambda other: _step(copies[other]), default=candidate)
+
+
+def _step(seconds: NDArray | None) -> float:
+    """The coarsest of a day, an hour, a minute and a second that the times are whole numbers of."""
+    known = pd.Series(seconds).dropna()
+    return next((step for step in (DAY, _HOUR, 60, 1) if not (known % step).any()), 0)
+
+
+def _is_copy(rounded: NDArray | None, exact: NDArray | None) -> bool:
+    """Whether one column is the other, rounded down and perhaps in another zone."""
+    if rounded is None or exact is None or np.isnan(exact[~np.isnan(rounded)]).any():
+        return False
+    gaps = pd.Series(exact - rounded).dropna()
+    step = _step(rounded)
+    if step == DAY:
+        return gaps.min() >= -_FURTHEST_ZONE and gaps.max() < DAY + _FURTHEST_ZONE and np.ptp(gaps) < DAY + _HOUR
+    zones = gaps // (_HOUR / 4)  # all zones are whole quarters of an hour; summer time makes two
+    is_shifted = zones.nunique() <= 2 and (gaps % (_HOUR / 4) < max(step, 1e-3)).all()
+    return gaps.abs().max() <= _FURTHEST_ZONE and bool(is_shifted or gaps.between(0, step, "left").all())
