@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from tfrec_denoise.data import DataConfig, load_log, read_titles
@@ -52,6 +53,76 @@ def test_times_under_an_unknown_name_are_not_ignored(save, triples):
 
 def test_a_date_and_a_time_of_day_are_joined(save, triples):
     assert triples(load_log(save("User,Item,Date,Time\n1,2,14/11/2023,10:13:20 PM\n"))) == ROW
+
+
+def rivals(**columns):
+    """Four rows of one user, which hold the items a to d if they are read right."""
+    return pd.DataFrame({"user": "u", "item": list("badc")} | columns)
+
+
+MOMENTS = pd.to_datetime(["2024-03-01 23:30:05", "2024-03-01 09:00:10", "2024-03-02 10:00:15", "2024-03-02 08:00:20"])
+DAYS = MOMENTS.strftime("%Y-%m-%d")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"time": "", "date": MOMENTS},
+        {"time": [MOMENTS[3], None, None, None], "created_at": MOMENTS},
+        {"date": DAYS, "created_at": MOMENTS},
+        {"date": DAYS, "seen": MOMENTS},
+        {"date": (MOMENTS + pd.Timedelta(hours=9)).strftime("%Y%m%d"), "timestamp": MOMENTS},
+        {"datetime": MOMENTS.floor("h"), "timestamp": MOMENTS.as_unit("ms").astype(int)},
+        {"datetime": MOMENTS - pd.Timedelta(hours=5), "timestamp": MOMENTS.as_unit("s").astype(int)},
+        {"time": [9, 80, 7, 60], "timestamp": MOMENTS},
+        {"view_time": ["00:10", "03:00", "00:05", "01:00"], "timestamp": MOMENTS},
+        {"date": DAYS, "step": [10, 2, 2, 1]},
+        {"date": DAYS, "hour": [23, 9, 10, 8], "session": list("wxyz")},
+        {"date": DAYS[0], "timeframe": [5, 0, 7, 1], "session": list("xxyy")},
+        {"seq": [2, 1, 4, 3]},
+        {"timestamp": MOMENTS, "step": [1, 2, 3, 4], "signup_date": "2020-01-01"},
+    ],
+    ids=lambda columns: ", ".join(columns),
+)
+def test_the_finest_full_column_of_times_wins(columns, histories):
+    assert histories(load_log(rivals(**columns))) == {"u": "a b c d"}
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        ({"watch_time": [9, 80, 7, 60]}, "length of time"),
+        ({"time": [9, 80, 7, 60], "seen": MOMENTS}, "length of time"),
+        ({"time": [9, 80, 7, 60], "date": DAYS}, "--order-col"),
+        ({"order_date": MOMENTS, "invoice_date": MOMENTS[::-1]}, "each fit the time"),
+        ({"customer": list("wxyz")}, "each fit the user"),
+        ({"item": list("wxyz"), "product_id": list("aabb")}, "each fit the item"),
+    ],
+)
+def test_what_stays_unclear_is_asked(columns, cause):
+    with pytest.raises(InputError, match=cause):
+        load_log(rivals(**columns))
+
+
+@pytest.mark.parametrize(
+    ("columns", "role", "name"),
+    [
+        ({"user": "", "customer_id": "c"}, "user", "customer_id"),
+        ({"user": ["u", "NULL", "NULL", "NULL"], "session": "s"}, "user", "session"),
+        ({"user": ["u", "u", "u", None], "anonymousId": "s"}, "user", "user"),
+        ({"user_id": 7}, "user", "user_id"),
+        ({"item": None, "sku": list("abcd")}, "item", "sku"),
+        ({"item": "a", "sku": list("xxyy")}, "item", "sku"),
+    ],
+)
+def test_a_blank_or_coarser_id_column_loses(columns, role, name):
+    assert load_log(rivals(**columns)).summary["columns"][role] == name
+
+
+def test_columns_are_judged_on_all_parts_together(save, histories):
+    save("user_id,session_id,item\n,1,a\n", "parts/1.csv")
+    folder = save("Customer,session_id,item\nu,2,b\nu,3,c\n", "parts/2.csv").parent
+    assert histories(load_log(folder)) == {"session_id:1": "a", "u": "b c"}
 
 
 @pytest.mark.parametrize(

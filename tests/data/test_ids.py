@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tfrec_denoise.data import as_ids, load_rows
+from tfrec_denoise.data import as_ids, load_rows, read_titles
 from tfrec_denoise.errors import InputError
+from tfrec_denoise.files.tables import write_table
 
 
 def user_ids(source):
@@ -26,6 +27,27 @@ def user_ids(source):
 )
 def test_ids_in_a_file(written, meant, save):
     assert user_ids(save("user,item\n" + "".join(f"{user},x\n" for user in written))) == meant
+
+
+def test_ids_and_titles_come_back_from_csv_as_they_were_written(tmp_path):
+    ids = ["=1+1", "'=1+1", "'Tis", "-Nx3kQ", "@f(1)"]
+    for name in ("log.csv", "log.tsv", "log.parquet"):
+        write_table(tmp_path / name, [pd.DataFrame({"user": ids, "item": ids, "title": ids})])
+        assert user_ids(tmp_path / name) == ids
+        assert read_titles(tmp_path / name) == dict(zip(ids, ids, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (['"Heroes"', "Low"], ['"Heroes"', "Low"]),
+        (['"Heroes"', '"Low"'], ["Heroes", "Low"]),
+        (['"12"" mix"', "Low"], ['12" mix', "Low"]),
+        (['"Odd" Band', '"Low"'], ['"Odd" Band', '"Low"']),
+    ],
+)
+def test_quotes_between_tabs_are_text_unless_a_program_put_them_there(written, meant, save):
+    assert user_ids(save("user\titem\n" + "".join(f"{user}\tx\n" for user in written))) == meant
 
 
 def test_ids_that_lost_digits_are_refused(save):

@@ -55,6 +55,27 @@ def test_zones_and_spellings_may_be_mixed():
     assert any("Only some times have a zone" in note for note in log.summary["notes"])
 
 
+@pytest.mark.parametrize(
+    "written",
+    [
+        *["2023-02-01 18:05:00 GMT+9", "2023-02-01 14:35 UTC+05:30", "Feb 1, 2023 4:05 AM GMT-5"],
+        *["Wed Feb 01 2023 10:05:00 GMT+0100 (Central European Standard Time)", "Wed Feb 01 09:05:00 +0000 2023"],
+        *["[01/Feb/2023:02:05:00 -0700]", "01/Feb/2023:10:05:00 +0100", "2023-02-01 10:05:00 +0100 CET"],
+        *["2023-02-01 04:05:00 EST", "Wed Feb  1 01:05:00 PST 2023", "2023-02-01 18:05 (JST)"],
+        *["2023-02-01 10:05:00 Europe/Berlin", "2023-02-01T10:05:00+01:00[Europe/Paris]"],
+    ],
+)
+def test_zones(written):
+    assert ticks([written]) == SECONDS[:1]
+
+
+@pytest.mark.parametrize("zone", ["IST", "CST", "Mars/Olympus"])
+def test_an_unclear_zone_is_refused_by_name(zone):
+    with pytest.raises(InputError, match=f"the time zone {zone}"):
+        read([f"2023-02-01 09:05 {zone}"])
+    assert ticks([f"2023-02-01 09:05 {zone}"], time_format=f"%Y-%m-%d %H:%M {zone}") == SECONDS[:1]
+
+
 def test_fractions_of_a_second_are_kept():
     assert ticks(["1700000000.25", "1700000000,5"]) == [1_700_000_000_250, 1_700_000_000_500]
     assert ticks(["1700000000000000001", "1700000000000000002"]) == [17 * 10**17 + 1, 17 * 10**17 + 2]

@@ -57,7 +57,7 @@ def _copy_places(order: NDArray, fields: Fields, parts: NDArray, only_exact: boo
     telling_apart = [types, fields.tie_ranks, fields.list_positions] if only_exact else []
     compared = [fields.items.codes, *(codes for codes in telling_apart if codes is not None)]
     copies, originals = duplicates(order, fields.users.codes, fields.times.ticks, compared)
-    if only_exact and len(copies) and fields.times.are_days and fields.tie_ranks is None:
+    if only_exact and len(copies) and fields.times.are_days:
         # A day has room for a return to an item. Only a held-out file must not repeat an earlier one.
         is_leak = parts[order[copies]] != parts[order[originals]]
         return copies[is_leak], originals[is_leak]

@@ -8,6 +8,7 @@ import pandas as pd
 from tfrec_denoise.data.config import DataConfig, flag, is_off
 from tfrec_denoise.data.reading.column import examples, holds
 from tfrec_denoise.data.reading.names import ROLES, positions_called, rank_of
+from tfrec_denoise.data.reading.nested import holds_lists, holds_objects
 from tfrec_denoise.errors import InputError
 
 GIVEN, UNNAMED = -1, 9  # the ranks of a column that an option names, and of times under an unknown name
@@ -47,15 +48,21 @@ def find_candidates(view: pd.DataFrame, config: DataConfig) -> dict[Candidate, i
 
     ranks = {(role, position): GIVEN for role, positions in called.items() for position in positions}
     for role in given:
-        # A given date may have its time of day in another column, and a given history may be the only items.
-        open_to_role = free if role not in called or role == "time" else []
-        for position in called.get("item", []) + open_to_role if role == "history" else open_to_role:
-            if (rank := rank_of(str(labels[position]), role)) is not None:
-                ranks.setdefault((role, position), rank)
+        if role in called and role != "time":  # a given date may have its time of day in another column
+            continue
+        for position in free:
+            rank = rank_of(str(labels[position]), role)
+            if rank is not None and _can_hold(role, view.iloc[:, position]):
+                ranks[role, position] = rank
     if "time" in given and "time" not in called:
         unnamed = set(free) - {position for _, position in ranks}
         ranks |= {("time", at): UNNAMED for at in sorted(unnamed) if holds(view.iloc[:, at], DATE_OR_UNIX_TIME)}
     return {Candidate(role, rank, labels[at], labels[:at].count(labels[at])): at for (role, at), rank in ranks.items()}
+
+
+def _can_hold(role: str, cells: pd.Series) -> bool:
+    """An object named `user` only holds the column. A list is refused later if its role is needed."""
+    return not holds_objects(cells) and (role in ("user", "time", "history") or not holds_lists(cells))
 
 
 def _is_wanted(role: str, config: DataConfig) -> bool:
@@ -83,6 +90,9 @@ def check_candidates(candidates: dict[Candidate, int], view: pd.DataFrame, confi
             faults[role] = f"no column is named as the {role}"
         elif called and purposes.setdefault(called[0], role) != role and role != "history":
             faults[role] = f"column {called[0]} is given for two purposes"
+    has_lists = not view.index.is_unique or any(candidate.role == "history" for candidate in candidates)
+    if "user" in faults and has_lists:
+        faults["user"] += " (--user-col none makes each row a history of its own)"
     if faults:
         raise ask_for_columns(view, faults, origin)
 

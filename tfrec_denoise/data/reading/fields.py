@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tfrec_denoise.data.reading.candidates import GIVEN
+from tfrec_denoise.data.config import DataConfig, is_off
+from tfrec_denoise.data.reading.candidates import GIVEN, Candidate
 from tfrec_denoise.data.reading.column import Column, means_missing
 from tfrec_denoise.data.reading.event_types import read_types
 from tfrec_denoise.data.reading.guests import with_visits
@@ -17,6 +18,8 @@ from tfrec_denoise.data.reading.roles import Roles, choose_roles
 from tfrec_denoise.data.reading.source import Source
 from tfrec_denoise.data.reading.times import Times, read_times
 
+_COUNT_RANK = 0  # of names such as `step`, as against `hour`
+_DEVICE_RANK = 0  # of a visit column that outlasts a session
 _LABELS = FLAGS | {"noise": 1, "genuine": 0}
 
 
@@ -55,7 +58,7 @@ def read_fields(source: Source) -> Fields:
     if "time" in roles:
         del source.columns[roles["time"]]  # the largest text of most logs
     types = read_types(columns["event"]) if "event" in roles else None
-    orders_ties = "order" in roles and (times is None or times.are_days or roles["order"].rank == GIVEN)
+    orders_ties = "order" in roles and _needs_order(roles["order"], times, source.config)
     if not orders_ties:
         roles.pop("order", None)
     fields = Fields(
@@ -108,12 +111,23 @@ def _read_labels(column: Column) -> NDArray:
     return distinct.of_rows(labels.astype(np.int8))
 
 
+def _needs_order(order: Candidate, times: Times | None, config: DataConfig) -> bool:
+    """Unasked, a count orders a day's events or those with no time, and an hour orders only a day's."""
+    if order.rank == GIVEN:
+        return True
+    if times is None:
+        return order.rank == _COUNT_RANK and not is_off(config.time_col)
+    return times.are_days
+
+
 def _read_tie_ranks(source: Source, roles: Roles) -> NDArray:
     """A count that starts again in each visit must not shuffle one user's visits together."""
     steps = _read_numbers(source.columns[roles["order"]], "is not a number. Mend it, or give --order-col none.")
     keys = pd.DataFrame({"step": steps})
-    visits = [each for each in source.candidates("visit") if each.label != roles["user"].label and each.rank != 0]
-    is_time_of_day = roles["order"].rank > 0
+    visits = [
+        each for each in source.candidates("visit") if each.label != roles["user"].label and each.rank != _DEVICE_RANK
+    ]
+    is_time_of_day = roles["order"].rank > _COUNT_RANK
     if visits and not is_time_of_day:
         keys.insert(0, "visit", source.columns[visits[0]].distinct.codes)
     return keys.groupby(list(keys), dropna=False).ngroup().to_numpy()

@@ -10,7 +10,7 @@ from tfrec_denoise.data.reading.ids import Ids, as_ids, read_ids
 from tfrec_denoise.data.reading.source import Source
 
 _GUEST_WORD = r"(?i)\W*(guest|anon|anonymous|unknown)([ _-]?(user|customer|visitor))?\W*|0{8}(-0+){4}"
-_GUEST_NUMBER = r"0+|-1|9{4,}"  # also a real user, wherever users are numbered from 0
+_GUEST_NUMBER = r"0+|-1|9{4,}"  # each may also be a real user's
 _MANY_TIMES = 5  # the next busiest user's events or visits; Zipf's law gives 2
 _MANY_VISITS = 20
 _LARGE_SHARE = 0.2  # of all rows, for an id that is not spelt as a guest's
@@ -65,6 +65,9 @@ def _find_guests(users: Ids, source: Source, visit_columns: list[Candidate]) -> 
     if given is not None:
         return np.flatnonzero(users.names.isin([] if is_off(",".join(given)) else as_ids(given)))
     is_guest = np.array(users.names.str.fullmatch(_GUEST_WORD), bool)
+    is_negative = np.array(users.names.str.startswith("-"), bool)
+    if is_negative.sum() == 1 < len(users.names):
+        is_guest |= is_negative & (users.names == "-1")
     if len(users.names) <= _ENOUGH_USERS:
         return np.flatnonzero(is_guest)
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tfrec_denoise.data.reading.candidates import GIVEN
 from tfrec_denoise.data.reading.column import as_text
 from tfrec_denoise.data.reading.ids import read_ids
 from tfrec_denoise.data.reading.negative_rows import find_negative_rows
@@ -58,7 +57,7 @@ def _holds_histories(source: Source, roles: Roles) -> bool:
 
 def _separator(source: Source, roles: Roles) -> str | None:
     cells = source.columns[roles["history"]].values
-    return list_separator(cells.rename("item_list" if roles["history"].rank else "items"), source.config)
+    return list_separator(cells.rename("item_list") if roles["history"].rank else cells, source.config)
 
 
 def _unfold_held_out_prefixes(source: Source, roles: Roles) -> None:
@@ -103,7 +102,7 @@ def _events_of_rows(source: Source, roles: Roles) -> list[Event]:
     if roles["history"].label == roles["item"].label:
         return _events_of_bare_histories(source, users, targets)
     cells = source.columns[roles["history"]].values.tolist()
-    separator = _separator(source, roles) or (" " if roles["history"].rank != GIVEN else None)
+    separator = _separator(source, roles) or " "
 
     def history_of(row: int) -> list[str]:
         return [as_text(item) for item in split_cell(cells[row], separator)]
@@ -155,11 +154,12 @@ def _beyond(known: list[str], history: list[str], place: str) -> list[str]:
     """The items of a history, which may have been cut to its latest, that come after the known ones."""
     if not known or known[: len(history)] == history:
         return history[len(known) :]
-    for overlap in range(min(len(known), len(history)), 0, -1):
+    is_newest_first = history != history[::-1] == known[-len(history) :]
+    for overlap in range(0 if is_newest_first else min(len(known), len(history)), 0, -1):
         if known[-overlap:] == history[:overlap]:
             return history[overlap:]
     raise InputError(
-        f"{place}: the history does not continue its user's earlier rows. Put each user's rows in order, oldest "
+        f"{place}: the history does not continue its user's earlier rows. Put the rows and the lists in order, oldest "
         "first, or give --history-col none to read only each row's own item."
     )
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig
 from tfrec_denoise.data.reading.files import File
-from tfrec_denoise.data.reading.names import rank_of, roles_named, singular
+from tfrec_denoise.data.reading.names import rank_of, roles_named
 from tfrec_denoise.data.reading.table import Table, frame_of
 from tfrec_denoise.data.reading.text import Block, numbered_lines, whole_lines
 from tfrec_denoise.errors import InputError
@@ -28,7 +28,8 @@ def read_json(file: File, head: Block, rest: Iterable[Block], config: DataConfig
     """Python's own parser is used, since the table libraries round long ids or refuse a field of two types."""
     blocks = chain([head], rest)
     first_lines = [line for _, line in islice(numbered_lines(head), 2)]
-    if len(first_lines) == 2 and _object_in(first_lines[0]) is not None:
+    first = _object_in(first_lines[0]) if len(first_lines) == 2 else None
+    if first is not None and not _maps_users_to_items(first, config):
         return Table("JSON Lines", _line_chunks(file, blocks))
 
     text = b"".join(block.content for block in blocks).decode()
@@ -77,24 +78,26 @@ def _documents(text: str, file: File) -> Iterator[Any]:
 def _records(document: Any, config: DataConfig) -> list:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
-    values = list(document.values())
-    names_columns = roles_named(list(document), config) >= 2
-    if all(isinstance(value, dict) for value in values):
-        if not names_columns:  # records under their own keys
-            return [document] if any(_names_a_role(key) for key in document) else values
-        rows = dict.fromkeys(row for column in values for row in column)  # pandas' default form
-        return [{name: column.get(row) for name, column in document.items()} for row in rows]
-    if all(isinstance(value, list) for value in values) and not names_columns and not _hold_users(values, config):
+    if _maps_users_to_items(document, config):
         return [{"user_id": user, "items": items} for user, items in document.items()]
-    return [document]
+    values = list(document.values())
+    if not all(isinstance(value, dict) for value in values):
+        return [document]
+    inner_keys = list(dict.fromkeys(key for value in values for key in value))
+    if all(key.isdigit() for key in inner_keys) and roles_named(list(document), config) >= 2:  # pandas' default form
+        return [{name: column.get(row) for name, column in document.items()} for row in inner_keys]
+    are_keyed_records = roles_named(inner_keys, config) >= 2 and not roles_named(list(document), config)
+    return values if are_keyed_records else [document]
 
 
-def _names_a_role(key: str) -> bool:
-    return any(rank_of(singular(key), role) is not None for role in ("user", "item"))
-
-
-def _hold_users(lists: list[list], config: DataConfig) -> bool:
-    """True for a wrapper such as `{"events": [...]}`, whose key is no user."""
-    firsts = [values[0] for values in lists if values and isinstance(values[0], dict)]
-    keys = {key for record in firsts for key in record}
-    return len(lists) == 1 == len(firsts) or config.user_col in keys or any(rank_of(key, "user") == 0 for key in keys)
+def _maps_users_to_items(document: dict, config: DataConfig) -> bool:
+    """False for columns, as in `{"user": [...], "item": [...]}`, and for a wrapper, as in `{"data": [{...}]}`."""
+    lists = list(document.values())
+    if not lists or not all(isinstance(values, list) for values in lists):
+        return False
+    if roles_named(list(document), config) >= min(2, len(lists)):
+        return False
+    objects = [values[0] for values in lists if values and isinstance(values[0], dict)]
+    keys = {key for record in objects for key in record}
+    hold_users = config.user_col in keys or any(rank_of(key, "user") == 0 for key in keys)
+    return not hold_users and not len(lists) == len(objects) == 1

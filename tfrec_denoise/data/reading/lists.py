@@ -1,6 +1,5 @@
 """Rows that hold a list of items or events, which become one row for each."""
 
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 
@@ -9,16 +8,14 @@ import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig
 from tfrec_denoise.data.reading.candidates import ask_for_columns
-from tfrec_denoise.data.reading.column import Column, examples
-from tfrec_denoise.data.reading.names import plain, positions_called, rank_of, singular
+from tfrec_denoise.data.reading.column import SAMPLE_ROWS, Column, examples
+from tfrec_denoise.data.reading.names import is_collection, is_plural, positions_called, rank_of, singular
 from tfrec_denoise.data.reading.nested import holds_lists, holds_objects, with_nested_fields
 from tfrec_denoise.data.reading.table import typed
-from tfrec_denoise.data.reading.written_lists import BRACKETS, list_separator, split_cell
+from tfrec_denoise.data.reading.written_lists import BRACKETS, WITH_CLICK, have_clicks, list_separator, split_cell
 from tfrec_denoise.errors import InputError
 
-_PLAIN_LISTS = {"events", "sequence", "seq", "basket", "clicks", "interactions"}
-_PLAIN_LIST_RANK, _HISTORY_RANK = 10, 11  # after any name of an item
-_WITH_CLICK = r"(.+)-([01])"  # MIND's `N123-1`
+_COLLECTION_RANK, _HISTORY_RANK = 10, 11  # after any name of an item
 _DEEPEST = 3  # users, their sessions, and those sessions' events
 
 
@@ -49,7 +46,7 @@ class Lists:
         if leading.dtype.kind in "OU" and not holds_objects(leading) and leading.eq("...").any():
             raise InputError(f"{origin}: NumPy has cut lists in {self.label} short with '...'. Save them as lists.")
         if self.has_clicks:
-            items_and_clicks = rows[self.label].astype("str").str.extract(f"^{_WITH_CLICK}$")
+            items_and_clicks = rows[self.label].astype("str").str.extract(f"^{WITH_CLICK}$")
             rows[self.label] = items_and_clicks[0].array
             rows["clicked"] = items_and_clicks[1].array
         fields = with_nested_fields(rows[list(columns)]).iloc[:, len(columns) :]
@@ -94,13 +91,13 @@ def _rank_as_list(cells: pd.Series, position: int, view: pd.DataFrame, config: D
     rank = _item_rank(position, view.columns, config)
     if rank is None and config.item_col is None:
         rank = rank_of(singular(name), "item")
-        if rank is None and plain(name) in _PLAIN_LISTS:
-            rank = _PLAIN_LIST_RANK
+        if rank is None and is_collection(name):
+            rank = _COLLECTION_RANK
         if rank is None and rank_of(name, "history") is not None:
             rank = _HISTORY_RANK
-    may_lead_to_items = holds_lists(cells) or singular(name) != name
-    if rank is None and not may_lead_to_items:
+    if rank is None and not is_plural(name) and not holds_lists(cells):
         return None
+    cells = cells.iloc[:: len(cells) // (10 * SAMPLE_ROWS) + 1]  # in GA4 most rows' lists are empty
     separator = _separator(cells, config)
     if separator is None and not holds_lists(cells):
         return None
@@ -125,7 +122,8 @@ def _rank_of_fields(objects: pd.Series, config: DataConfig, depth: int) -> int |
 
 
 def _separator(cells: pd.Series, config: DataConfig) -> str | None:
-    return None if holds_lists(cells) else list_separator(cells, config)
+    is_history = config.history_col is not None and config.history_col == config.item_col == str(cells.name)
+    return None if holds_lists(cells) else list_separator(cells.rename("item_list") if is_history else cells, config)
 
 
 def _values(cells: pd.Series, separator: str | None) -> pd.Series:
@@ -154,8 +152,7 @@ def _parallel_lists(
 
 def _have_clicks(values: pd.Series) -> bool:
     is_named_for_items = rank_of(singular(str(values.name)), "item") is not None
-    text = examples(values)
-    return not is_named_for_items and len(text) > 0 and all(re.fullmatch(_WITH_CLICK, value) for value in text)
+    return not is_named_for_items and have_clicks(examples(values).tolist())
 
 
 def _is_padding(values: pd.Series) -> np.ndarray:

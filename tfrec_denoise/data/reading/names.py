@@ -7,6 +7,14 @@ from functools import lru_cache
 from tfrec_denoise.data.config import DataConfig
 
 _LONGEST_NAME = 100
+_PLURAL_ENDING = re.compile(
+    r"""(?<=\w)
+    ( [-_ ]? (list|seq|sequence|array)
+    | (?<!s) (?<!\bt) (?<!_t) s       # not the s of `address` or of `event_ts`
+    )? (:\w+_seq)? $                  # RecBole's type
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def _joined(starts: str, ends: str) -> set[str]:
@@ -65,6 +73,7 @@ _NAMES: dict[str, list[set[str]]] = {
     "outcome": [{"label"}],
 }
 ROLES = tuple(_NAMES)
+_COLLECTIONS = {"events", "sequence", "seq", "basket", "cart", "clicks", "interactions"}
 _DURATIONS = _joined("view watch play listen visit", "time")
 
 
@@ -76,9 +85,17 @@ def plain(name: str) -> str:
 
 def singular(name: str) -> str:
     """The name for one value of a list: `item_id` for `item_ids` and for `item_id-list`."""
-    return re.sub(
-        r"(?i)(?<=\w)([-_ ]?(list|seq|sequence|array)|(?<!^t)(?<![s_]t)(?<!s)s)?(:\w+_seq)?$", "", name, count=1
-    )
+    return _PLURAL_ENDING.sub("", name, count=1)
+
+
+def is_plural(name: str) -> bool:
+    """Whether a name says that each cell is a list."""
+    return singular(name) != name or is_collection(name) or rank_of(name, "history") is not None
+
+
+def is_collection(name: str) -> bool:
+    """Whether a name, such as `basket`, means a list of items without naming them."""
+    return plain(name) in _COLLECTIONS
 
 
 def rank_of(name: str, role: str) -> int | None:

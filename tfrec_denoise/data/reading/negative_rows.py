@@ -12,6 +12,7 @@ from tfrec_denoise.errors import InputError
 
 FLAGS = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], 1)
 FLAGS |= dict.fromkeys(["0", "0.0", "false", "f", "no", "n"], 0)
+_BELOW_ZERO = r"[-−(] ?[0.,]*[1-9].*|[0.,]*[1-9][\d.,]*-"  # accountants write (1) or 1-
 _NEGATIVE_TYPE = (
     r"(product|item|order)?(return(ed)?|refund(ed)?|cancel(l?ed|lation)?|removed?(from(cart|basket|wishlist))?"
     r"|dislike|unlike|impression)"
@@ -38,7 +39,7 @@ def find_negative_rows(source: Source, types: Ids | None, notes: list[str]) -> N
         signs[f"{candidate} is 1"] = _flags(source, candidate) == 1
     for candidate in source.candidates("quantity"):
         distinct = source.columns[candidate].distinct
-        signs[f"{candidate} is below 0"] = distinct.of_rows(distinct.numbers() < 0)
+        signs[f"{candidate} is below 0"] = distinct.of_rows(distinct.text.str.fullmatch(_BELOW_ZERO))
     if types is not None and source.config.event_types is None:
         is_negative_type = types.names.str.replace(r"[\W_]", "", regex=True).str.fullmatch(_NEGATIVE_TYPE)
         signs |= {f"the type is {types.names[code]}": types.codes == code for code in np.flatnonzero(is_negative_type)}

@@ -28,7 +28,7 @@ def choose_roles(source: Source) -> Roles:
     chosen |= choose_time_roles(source)
     chosen["event"] = _choose_event(source)
     chosen |= {role: _choose(source, role) for role in ("rating", "label")}
-    chosen["history"] = _choose_history(source, chosen["item"])
+    chosen["history"] = next(iter(source.candidates("history")), None)
     roles = {role: candidate for role, candidate in chosen.items() if candidate is not None}
     for role in roles.keys() & {"user", "item", "time", "clock"}:
         _check_every_piece_has(source, role, roles[role])
@@ -83,20 +83,9 @@ def _choose_event(source: Source) -> Candidate | None:
     candidates = source.candidates("event")
     if source.config.event_types is not None or any(candidate.rank == GIVEN for candidate in candidates):
         return _choose(source, "event")
-    counts = {}
-    for candidate in candidates:
-        try:
-            counts[candidate] = len(source.columns[candidate].distinct.text)
-        except InputError:  # `event` may be the object that holds the other fields
-            continue
+    counts = {candidate: len(source.columns[candidate].distinct.text) for candidate in candidates}
     plausible = [candidate for candidate, count in counts.items() if count <= _MOST_EVENT_TYPES]
     return max(source.best_filled(plausible), key=counts.__getitem__, default=None)
-
-
-def _choose_history(source: Source, item: Candidate | None) -> Candidate | None:
-    """`item_id_list` is a history only beside an item, and the item's own column is one only if it says so."""
-    candidates = source.candidates("history")
-    return next((each for each in candidates if item and (each.label != item.label or each.rank <= 0)), None)
 
 
 def _check_every_piece_has(source: Source, role: str, candidate: Candidate) -> None:

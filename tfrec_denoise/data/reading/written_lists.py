@@ -8,9 +8,10 @@ import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig, is_off
 from tfrec_denoise.data.reading.column import as_text, examples
-from tfrec_denoise.data.reading.names import singular
+from tfrec_denoise.data.reading.names import is_plural
 
 BRACKETS = "[]"
+WITH_CLICK = r"(\S+)-([01])"  # MIND's `N123-1`
 _BRACKETED = r"(?s)\[.*\]|\{[^:]*\}"  # the second is PostgreSQL's
 _SEPARATORS = ("|", ";", ",", " ")
 _NUMPY_SCALAR = re.compile(r"np\.\w+\((.*?)\)")
@@ -25,26 +26,34 @@ def list_separator(cells: pd.Series, config: DataConfig) -> str | None:
     if is_off(config.list_separator) or not pd.api.types.is_string_dtype(cells.dtype):
         return None
     text = examples(cells)
-    is_plural = singular(str(cells.name)) != str(cells.name)
     if len(text) and text.str.fullmatch(_BRACKETED).all():
-        has_several = text.str.contains(r"""[,]|[\d'"]\s+[\d'"]""").any()
-        return BRACKETS if is_plural or has_several else None
+        has_several = text.str.contains(r""",|[\d'"]\s+[\d'"]|^\[\{""").any()
+        return BRACKETS if has_several or is_plural(str(cells.name)) else None
     if config.list_separator is not None:
         return config.list_separator
-    for separator in _SEPARATORS:
-        if text.str.contains(separator, regex=False).mean() > _COMMON:
-            return separator if _are_lists(text, separator, is_plural) else None
-    return None
+    present = (separator for separator in _SEPARATORS if text.str.contains(separator, regex=False).any())
+    return next((separator for separator in present if _are_lists(text, separator)), None)
 
 
-def _are_lists(text: pd.Series, separator: str, is_plural: bool) -> bool:
-    """Titles have spaces too, and some ids are made of a fixed number of parts."""
+def _are_lists(text: pd.Series, separator: str) -> bool:
+    """Titles have spaces and commas too, and some ids are made of a fixed number of parts."""
     lists = [split_cell(cell, separator) for cell in text]
-    are_ids = all(re.search(r"\d", value) for values in lists for value in values)
-    if is_plural:
-        return separator != " " or are_ids or re.search(r"(?i)list|seq|ids", str(text.name)) is not None
-    are_grouped_digits = text.str.fullmatch(r"\d{1,3}([, ]\d{3})*([.,]0+)?").all()
-    return are_ids and not are_grouped_digits and len(set(map(len, lists))) > 2
+    values = [value for own in lists for value in own]
+    are_ids = all(re.search(r"\d", value) for value in values)
+    is_common = sum(len(own) > 1 for own in lists) > _COMMON * len(lists)
+    name = str(text.name)
+    if is_plural(name):
+        names_ids = re.search(r"(?i)list|seq|ids", name) is not None
+        return are_ids or (is_common and (separator != " " or names_ids))
+    if have_clicks(values):
+        return True
+    are_grouped_digits = text.str.fullmatch(r"\d{1,3}([, ]\d{3}){0,3}([.,]0+)?").all()  # 1,234,567
+    return are_ids and is_common and not are_grouped_digits and len(set(map(len, lists))) > 2
+
+
+def have_clicks(values: list[str]) -> bool:
+    """Whether each value is an item that was shown, with its click."""
+    return bool(values) and all(re.fullmatch(WITH_CLICK, value) for value in values)
 
 
 def split_cell(cell: Any, separator: str | None) -> list:
