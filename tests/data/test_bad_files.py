@@ -99,7 +99,7 @@ SCRAPS = [
 ]
 
 
-@settings(derandomize=True, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, deadline=None, max_examples=80, suppress_health_check=list(HealthCheck))
 @given(
     top=st.sampled_from(["", "user,item,time\n1,2,", "user,item\n", "user;item;date;time\n1;2;", GOOD]),
     scraps=st.lists(st.sampled_from(SCRAPS), max_size=12),

@@ -79,6 +79,7 @@ DAYS = MOMENTS.strftime("%Y-%m-%d")
         {"date": DAYS, "step": [10, 2, 2, 1]},
         {"date": DAYS, "hour": [23, 9, 10, 8], "session": list("wxyz")},
         {"date": DAYS[0], "timeframe": [5, 0, 7, 1], "session": list("xxyy")},
+        {"date": DAYS, "timeframe": ["1 000", "999", "2 000 000", "3 000"]},
         {"seq": [2, 1, 4, 3]},
         {"timestamp": MOMENTS, "step": [1, 2, 3, 4], "signup_date": "2020-01-01"},
     ],

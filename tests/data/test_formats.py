@@ -29,6 +29,7 @@ SAVED = {
     "separator hint": lambda log: "sep=;\n" + log.to_csv(index=False, sep=";"),
     "empty rows": lambda log: log.to_csv(index=False).replace("\n", "\n\n,,\n  \n"),
     "separator after each row": lambda log: log.to_csv(index=False).replace("\n", ",\n").replace(",\n", "\n", 1),
+    "total": lambda log: log.to_csv(index=False) + "Total,120,1700000000\n",
     "joined exports": lambda log: log[:50].to_csv(index=False) + "\ufeff" + log[50:].to_csv(index=False),
     "other names": lambda log: log.to_csv(index=False, header=["Visitor ID", "productId", "EVENT_TIME"]),
     "other order": lambda log: log.iloc[:, ::-1].to_csv(index=False),
@@ -37,6 +38,9 @@ SAVED = {
     ),
     "floats": lambda log: log.astype({"user_id": float, "timestamp": float}).to_csv(index=False),
     "reviews": lambda log: log.assign(text='Good,\n"very" good').to_csv(index=False),
+    "JSON with half an emoji": lambda log: "\n".join(
+        json.dumps(event | {"text": "\U0001f600 \ud83d"}) for event in log.to_dict("records")
+    ),
     "JSON Lines": lambda log: log.to_json(orient="records", lines=True),
 }
 

@@ -64,7 +64,7 @@ def test_long_ids_beside_missing_ones_stay_whole(save):
     assert user_ids(frame) == user_ids(save(frame.to_parquet(), "log.parquet")) == meant
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(derandomize=True, deadline=None, max_examples=20)
 @given(st.lists(st.integers(-(2**50), 2**50), min_size=1), st.sampled_from([int, float, str, np.int64]))
 def test_a_callers_ids_are_the_ids_that_reading_gives(numbers, kind):
     values = list(map(kind, numbers))

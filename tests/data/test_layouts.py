@@ -238,6 +238,16 @@ def test_a_history_that_does_not_continue_is_refused(history, save):
         load_log(save(f"user,item_id_list,item_id\nu,1 2,3\nu,{history},9\n"))
 
 
+def test_a_history_takes_its_rows_time_and_none_of_its_other_fields(save, triples):
+    log, rows = load_rows(save("user,item,ts,is_click,history\nu,3,7,0,1 2\nu,4,7,1,1 2\nu,1,9,1,1 2 4\n"))
+    assert triples(log) == [("u", "1", 7), ("u", "2", 7), ("u", "4", 7), ("u", "1", 9)]
+    assert rows.table.fillna("").iloc[:3].to_numpy().tolist() == [
+        ["u", "1", "7", ""],
+        ["u", "2", "7", ""],
+        ["u", "3", "7", "0"],
+    ]
+
+
 def ranked_cases(log):
     """Each test target, after its history."""
     events, items = log.events, log.item_ids[log.events.items - 1]

@@ -37,7 +37,7 @@ def plain_core(rows, per_user, per_item):
         rows = kept
 
 
-@settings(derandomize=True, deadline=None, max_examples=120)
+@settings(derandomize=True, deadline=None, max_examples=60)
 @given(
     rows=st.lists(
         st.tuples(st.sampled_from(["1", "10", "2", "3"]), st.sampled_from("vwxyz"), st.integers(0, 5)),

@@ -19,7 +19,8 @@ from tfrec_denoise.data.log import Log, Rows
 from tfrec_denoise.data.ordering import Ordered, order_events
 from tfrec_denoise.data.reading.fields import Fields, read_fields
 from tfrec_denoise.data.reading.files import STANDARD_INPUT, is_stream
-from tfrec_denoise.data.reading.source import Source, SourceBuilder
+from tfrec_denoise.data.reading.gathering import SourceBuilder
+from tfrec_denoise.data.reading.source import Source
 from tfrec_denoise.data.summary import describe_reading, summarise_events, summarise_reading
 from tfrec_denoise.errors import InputError, unknown_name
 
@@ -61,8 +62,11 @@ def _load(given: str | Path | pd.DataFrame, options: dict[str, Any], keep_rows: 
     if dataset is not None:
         options = with_paper_defaults({"data_dir": named.default_data_dir()} | options)
     config = DataConfig(**options)
-    source = _gather(given, address, config, keep_rows)
-    fields = read_fields(source)
+    try:
+        source = _gather(given, address, config, keep_rows)
+        fields = read_fields(source)
+    except UnicodeEncodeError as error:
+        raise InputError(f"The log's text {error.object!a:.60} holds half of a character. Mend or remove it.") from None
     users, items, parts = fields.users.codes, fields.items.codes, source.parts
 
     sieve = complete_rows(fields, source)

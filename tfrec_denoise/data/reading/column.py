@@ -43,8 +43,7 @@ def as_text(value: Any) -> str:
     if isinstance(value, bytes):
         is_uuid = len(value) == _UUID_BYTES and not value.decode(errors="surrogateescape").isprintable()
         return str(UUID(bytes=value)) if is_uuid else value.decode(errors="backslashreplace")
-    text = str(value)
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()  # JSON allows half a character
+    return str(value)
 
 
 def means_missing(text: pd.Series) -> pd.Series:

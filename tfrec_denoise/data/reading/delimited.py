@@ -115,7 +115,7 @@ def _chunks(
         cause = "the file seems cut short. Copy it again, or end it with a line break."
         raise InputError(f"{file}, line {cells.index[-1]}: {cause}")
     if skipped := parser.parsed_rows + len(parser.skipped_rows) - row_count:
-        notes.append(f"Skipped {skipped:,} empty row(s), comment(s) or repeated header(s).")
+        notes.append(f"Skipped {skipped:,} empty row(s), comment(s), total(s) or repeated header(s).")
 
 
 def _copy_rows(blocks: Iterable[Block], copy: IO[bytes], separator: str, lines_above: int) -> int:

@@ -1,6 +1,6 @@
 """Each row's user, item, time and other fields, parsed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,18 +8,18 @@ from numpy.typing import NDArray
 
 from tfrec_denoise.data.config import DataConfig, is_off
 from tfrec_denoise.data.reading.candidates import GIVEN, Candidate
-from tfrec_denoise.data.reading.column import Column, means_missing
+from tfrec_denoise.data.reading.column import Column, Distinct, means_missing
 from tfrec_denoise.data.reading.event_types import read_types
 from tfrec_denoise.data.reading.guests import with_visits
 from tfrec_denoise.data.reading.histories import unfold_histories
 from tfrec_denoise.data.reading.ids import Ids, read_ids
+from tfrec_denoise.data.reading.names import COUNT, DEVICE
 from tfrec_denoise.data.reading.negative_rows import FLAGS, find_negative_rows
 from tfrec_denoise.data.reading.roles import Roles, choose_roles
 from tfrec_denoise.data.reading.source import Source
 from tfrec_denoise.data.reading.times import Times, read_times
 
-_COUNT_RANK = 0  # of names such as `step`, as against `hour`
-_DEVICE_RANK = 0  # of a visit column that outlasts a session
+_GROUPED_DIGITS = r"\d{1,3}(\D\d{3})*"
 _LABELS = FLAGS | {"noise": 1, "genuine": 0}
 
 
@@ -93,15 +93,14 @@ def _join_clock(source: Source, roles: Roles) -> None:
     source.set_column(roles["time"], day + " " + clocks.text.array[clocks.codes])
 
 
-def _read_numbers(column: Column, complaint: str) -> NDArray:
-    distinct = column.distinct
+def _read_numbers(distinct: Distinct, complaint: str) -> NDArray:
     numbers = distinct.numbers()
     distinct.refuse(numbers.isna() & ~means_missing(distinct.text), complaint)
     return distinct.of_rows(numbers)
 
 
 def _read_ratings(column: Column) -> NDArray:
-    return _read_numbers(column, "is not a rating. Mend it, or check --rating-col.")
+    return _read_numbers(column.distinct, "is not a rating. Mend it, or check --rating-col.")
 
 
 def _read_labels(column: Column) -> NDArray:
@@ -116,18 +115,20 @@ def _needs_order(order: Candidate, times: Times | None, config: DataConfig) -> b
     if order.rank == GIVEN:
         return True
     if times is None:
-        return order.rank == _COUNT_RANK and not is_off(config.time_col)
+        return order.rank == COUNT and not is_off(config.time_col)
     return times.are_days
 
 
 def _read_tie_ranks(source: Source, roles: Roles) -> NDArray:
     """A count that starts again in each visit must not shuffle one user's visits together."""
-    steps = _read_numbers(source.columns[roles["order"]], "is not a number. Mend it, or give --order-col none.")
+    distinct = source.columns[roles["order"]].distinct
+    is_grouped = distinct.text.str.fullmatch(_GROUPED_DIGITS)
+    if (is_grouped | means_missing(distinct.text)).all():
+        distinct = replace(distinct, text=distinct.text.str.replace(r"\D", "", regex=True))
+    steps = _read_numbers(distinct, "is not a number. Mend it, or give --order-col none.")
     keys = pd.DataFrame({"step": steps})
-    visits = [
-        each for each in source.candidates("visit") if each.label != roles["user"].label and each.rank != _DEVICE_RANK
-    ]
-    is_time_of_day = roles["order"].rank > _COUNT_RANK
+    visits = [each for each in source.candidates("visit") if each.label != roles["user"].label and each.rank != DEVICE]
+    is_time_of_day = roles["order"].rank > COUNT
     if visits and not is_time_of_day:
         keys.insert(0, "visit", source.columns[visits[0]].distinct.codes)
     return keys.groupby(list(keys), dropna=False).ngroup().to_numpy()

@@ -70,6 +70,6 @@ def _parquet_chunks(file: File) -> Iterator[pd.DataFrame]:
         check_unpacked_size(file, sum(group.total_byte_size + group.num_rows for group in groups))
         row = 1
         for batch in parquet.iter_batches(_PARQUET_BATCH_ROWS):
-            chunk = batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+            chunk = batch.replace_schema_metadata().to_pandas(types_mapper=pd.ArrowDtype)
             yield chunk.set_axis(pd.RangeIndex(row, row + len(chunk)))
             row += len(chunk)

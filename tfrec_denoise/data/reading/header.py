@@ -11,6 +11,7 @@ from tfrec_denoise.data.config import DataConfig
 from tfrec_denoise.data.reading.names import roles_named
 
 PREVIEW_ROWS = 100
+_TOTALS = ("total", "totals", "grand total")
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d\s.,:/+\-TZeE]*")
 
 
@@ -64,15 +65,29 @@ def _is_header(row: list[str], below: list[list[str]], names_a_column: bool) -> 
 
 
 def data_rows(chunk: pd.DataFrame, names: list[str] | None) -> pd.DataFrame:
-    """Label a chunk of text, and drop its empty rows and the headers that joining files left in it."""
+    """Label a chunk of text, and drop its empty rows, a total, and the headers that joining files left in it."""
+    if chunk.empty:
+        return chunk
     padding = [""] * chunk.shape[1]
     labels = (names + padding)[: len(padding)] if names else None
-    for unwanted in (padding, labels) if labels else (padding,):
-        matching = chunk
-        for position, cell in enumerate(unwanted):
-            matching = matching[matching[position].str.strip() == cell.strip()]
-            if matching.empty:
-                break
-        else:
-            chunk = chunk.drop(matching.index)
+    first_cells = chunk[0].str.strip()
+    unwanted = [_rows_like(chunk, first_cells, cells) for cells in (padding, labels) if cells]
+    if _is_total(chunk.iloc[-1].tolist()):
+        unwanted.append(chunk.index[-1:])
+    if any(map(len, unwanted)):
+        chunk = chunk.drop(unwanted[0].append(unwanted[1:]))
     return chunk.set_axis(labels, axis=1) if labels else chunk
+
+
+def _is_total(row: list[str]) -> bool:
+    label, *sums = (cell.strip().casefold() for cell in row)
+    return label.rstrip(":") in _TOTALS and all(_is_number(cell) for cell in sums if cell)
+
+
+def _rows_like(chunk: pd.DataFrame, first_cells: pd.Series, cells: list[str]) -> pd.Index:
+    matching = chunk[first_cells == cells[0].strip()]
+    for position, cell in enumerate(cells):
+        if matching.empty:
+            break
+        matching = matching[matching[position].str.strip() == cell.strip()]
+    return matching.index

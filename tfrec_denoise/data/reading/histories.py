@@ -1,37 +1,24 @@
 """Rows that repeat a history beside each target, which become each event once."""
 
+import sys
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tfrec_denoise.data.reading.column import as_text
 from tfrec_denoise.data.reading.ids import read_ids
+from tfrec_denoise.data.reading.names import PLAIN_HISTORY
 from tfrec_denoise.data.reading.negative_rows import find_negative_rows
 from tfrec_denoise.data.reading.nested import holds_lists
-from tfrec_denoise.data.reading.prefixes import Case, are_nested, join_nested
+from tfrec_denoise.data.reading.prefixes import Case, Event, are_nested, held_out_prefixes, session_events
 from tfrec_denoise.data.reading.roles import Roles
-from tfrec_denoise.data.reading.sequences import SEQUENCES
 from tfrec_denoise.data.reading.source import Source
 from tfrec_denoise.data.reading.times import read_times
 from tfrec_denoise.data.reading.written_lists import list_separator, split_cell
 from tfrec_denoise.errors import InputError
 
-_PART_NAMES = ("train", "valid", "test")
 _KEPT_BY_HISTORY = ("user", "item", "time", "visit")  # a row's other fields describe its target alone
-
-
-class Event(NamedTuple):
-    """An event, and the row that first tells of it."""
-
-    row: int
-    user: str
-    item: str
-    part: int
-    is_target: bool
 
 
 def unfold_histories(source: Source, roles: Roles) -> None:
@@ -44,56 +31,21 @@ def unfold_histories(source: Source, roles: Roles) -> None:
         _replace_rows(source, roles, events)
     else:
         roles.pop("history", None)
-        _unfold_held_out_prefixes(source, roles)
+        if prefixes := held_out_prefixes(source, roles):
+            _replace_rows(source, roles, prefixes)
 
 
 def _holds_histories(source: Source, roles: Roles) -> bool:
     """A column named `history` may as well be a count or a note."""
     history = roles["history"]
     cells = source.columns[history].values
-    is_plainly_a_list = history.rank != 0 or history.label == roles["item"].label
+    is_plainly_a_list = history.rank != PLAIN_HISTORY or history.label == roles["item"].label
     return is_plainly_a_list or holds_lists(cells) or _separator(source, roles) is not None
 
 
 def _separator(source: Source, roles: Roles) -> str | None:
     cells = source.columns[roles["history"]].values
-    return list_separator(cells.rename("item_list") if roles["history"].rank else cells, source.config)
-
-
-def _unfold_held_out_prefixes(source: Source, roles: Roles) -> None:
-    layout = source.config.held_out_lines
-    if layout == "events" or source.pieces[-1].table.format != SEQUENCES or not source.parts.any():
-        return
-    users, items = (source.columns[roles[role]].values.tolist() for role in ("user", "item"))
-    events: list[Event] = []
-    is_changed = False
-    for part in np.unique(source.parts).tolist():
-        rows = np.flatnonzero(source.parts == part).tolist()
-        lines = [list(line) for _, line in groupby(rows, users.__getitem__)] if part else []
-        cases = [Case(line[-1], users[line[-1]], tuple(items[row] for row in line)) for line in lines]
-        if cases and (layout == "prefixes" or are_nested(cases)):
-            events += _sessions(cases, part, source)
-            is_changed = True
-        else:
-            events += [Event(row, users[row], items[row], part, True) for row in rows]
-    if is_changed:
-        _replace_rows(source, roles, events)
-
-
-def _sessions(cases: list[Case], part: int, source: Source) -> Iterator[Event]:
-    """Cases whose ids mean nothing outside their own file."""
-    sessions = join_nested(cases)
-    source.notes.append(
-        f"The {len(cases):,} {_PART_NAMES[part]} lines are each a history and its target, and make {len(sessions):,} "
-        "session(s) of their own."
-    )
-    for session in sessions:
-        shortest, longest = session[0], session[-1]
-        user = f"{_PART_NAMES[part]}:{longest.user}" if part else longest.user
-        history = shortest.items[:-1]
-        history_part = part if len(history) == 1 else 0  # a first event is never a target, so it need not train
-        yield from (Event(shortest.row, user, item, history_part, False) for item in history)
-        yield from (Event(case.row, user, case.items[-1], part, True) for case in session)
+    return list_separator(cells.rename("item_list") if roles["history"].rank != PLAIN_HISTORY else cells, source.config)
 
 
 def _events_of_rows(source: Source, roles: Roles) -> list[Event]:
@@ -101,36 +53,50 @@ def _events_of_rows(source: Source, roles: Roles) -> list[Event]:
     targets = read_ids(source.columns[roles["item"]]).of_rows().tolist()
     if roles["history"].label == roles["item"].label:
         return _events_of_bare_histories(source, users, targets)
-    cells = source.columns[roles["history"]].values.tolist()
     separator = _separator(source, roles) or " "
+    cells = source.columns[roles["history"]].values.tolist()
+    histories = [[sys.intern(as_text(item)) for item in split_cell(cell, separator)] for cell in cells]
+    return _events_of_sessions(source, users, histories, targets) or _events_of_users(
+        source, roles, users, histories, targets
+    )
 
-    def history_of(row: int) -> list[str]:
-        return [as_text(item) for item in split_cell(cells[row], separator)]
 
+def _events_of_sessions(
+    source: Source, users: list[str], histories: list[list[str]], targets: list[str]
+) -> list[Event]:
+    """The events if each row is a prefix with an id of its own, and otherwise none."""
     parts = source.parts.tolist()
-    if len(set(zip(parts, users, strict=True))) == len(users):
-        cases = [Case(row, users[row], (*history_of(row), targets[row])) for row in range(len(users))]
-        by_part = {part: [case for case in cases if parts[case.row] == part] for part in sorted(set(parts))}
-        if are_nested(by_part[parts[0]]):
-            return [event for part, own in by_part.items() for event in _sessions(own, part, source)]
+    if len(set(zip(parts, users, strict=True))) < len(users):
+        return []
+    cases: dict[int, list[Case]] = defaultdict(list)
+    for row, part in enumerate(parts):
+        cases[part].append(Case(row, users[row], (*histories[row], targets[row])))
+    if not are_nested(cases[parts[0]]):
+        return []
+    return [event for part, own in cases.items() for event in session_events(own, part, source)]
 
+
+def _events_of_users(
+    source: Source, roles: Roles, users: list[str], histories: list[list[str]], targets: list[str]
+) -> list[Event]:
+    """Take each user's rows from the oldest on. A row adds what its history has new, and then its target."""
     ticks = np.zeros(len(users))
     if "time" in roles:
         ticks = read_times(source.columns[roles["time"]], source.pieces[0].config.time_format).ticks
-    lengths = [len(split_cell(cell, separator)) for cell in cells]
+    lengths = np.array([len(history) for history in histories])
     is_negative = find_negative_rows(source, None, [])
     events: dict[str, list[Event]] = defaultdict(list)
     known: dict[str, list[str]] = defaultdict(list)
     previous: dict[str, list[str]] = {}
-    for row in np.lexsort((np.array(lengths), ticks, source.parts)).tolist():
-        user, history = users[row], history_of(row)
+    for row in np.lexsort((lengths, ticks, source.parts)).tolist():
+        user, history = users[row], histories[row]
         if user and history != previous.get(user):
-            new_items = _beyond(known[user], history, source.locate(row))
+            new_items = _beyond(known[user], history, source, row)
             part = events[user][-1].part if events[user] else 0
             events[user] += [Event(row, user, item, part, False) for item in new_items]
             known[user] += new_items
         previous[user] = history
-        events[user].append(Event(row, user, targets[row], parts[row], True))
+        events[user].append(Event(row, user, targets[row], source.parts[row], True))
         if targets[row] and (is_negative is None or not is_negative[row]):
             known[user].append(targets[row])
     return [event for own in events.values() for event in own]
@@ -144,13 +110,13 @@ def _events_of_bare_histories(source: Source, users: list[str], items: list[str]
     events = []
     for start, end in zip(starts.tolist(), [*starts[1:].tolist(), len(users)], strict=True):
         user, history = users[start], items[start:end]
-        new_count = len(_beyond(known[user], history, source.locate(start))) if user and any(history) else len(history)
+        new_count = len(_beyond(known[user], history, source, start)) if user and any(history) else len(history)
         known[user] += filter(None, history[len(history) - new_count :])
         events += [Event(row, user, items[row], source.parts[row], True) for row in range(end - new_count, end)]
     return events
 
 
-def _beyond(known: list[str], history: list[str], place: str) -> list[str]:
+def _beyond(known: list[str], history: list[str], source: Source, row: int) -> list[str]:
     """The items of a history, which may have been cut to its latest, that come after the known ones."""
     if not known or known[: len(history)] == history:
         return history[len(known) :]
@@ -159,7 +125,7 @@ def _beyond(known: list[str], history: list[str], place: str) -> list[str]:
         if known[-overlap:] == history[:overlap]:
             return history[overlap:]
     raise InputError(
-        f"{place}: the history does not continue its user's earlier rows. Put the rows and the lists in order, oldest "
+        f"{source.locate(row)}: the history does not continue its user's earlier rows. Put the rows and the lists in order, oldest "
         "first, or give --history-col none to read only each row's own item."
     )
 

@@ -10,12 +10,14 @@ import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig
 from tfrec_denoise.data.reading.files import File
-from tfrec_denoise.data.reading.names import rank_of, roles_named
+from tfrec_denoise.data.reading.names import PERSON, rank_of, roles_named
 from tfrec_denoise.data.reading.table import Table, frame_of
 from tfrec_denoise.data.reading.text import Block, numbered_lines, whole_lines
 from tfrec_denoise.errors import InputError
 
 _COMMENT = r"^(?:#|//).*"
+# Half of an emoji, which is left where a program has cut a text short. No table can hold it.
+_HALF_CHARACTER = re.compile(rb"(?i)\\ud[89ab]\w\w(?!\\ud[c-f])|\\ud[c-f](?<!\\ud[89ab]\w\w\\ud[c-f])\w\w")
 _SPACE = re.compile(r"\s*")
 
 
@@ -26,7 +28,7 @@ def looks_like_json(head: Block) -> bool:
 
 def read_json(file: File, head: Block, rest: Iterable[Block], config: DataConfig) -> Table:
     """Python's own parser is used, since the table libraries round long ids or refuse a field of two types."""
-    blocks = chain([head], rest)
+    blocks = map(_with_whole_characters, chain([head], rest))
     first_lines = [line for _, line in islice(numbered_lines(head), 2)]
     first = _object_in(first_lines[0]) if len(first_lines) == 2 else None
     if first is not None and not _maps_users_to_items(first, config):
@@ -41,6 +43,12 @@ def read_json(file: File, head: Block, rest: Iterable[Block], config: DataConfig
                 "as pandas does with to_json(orient='records')."
             )
     return Table("JSON", iter([frame_of(records, pd.RangeIndex(1, len(records) + 1))]), place="record")
+
+
+def _with_whole_characters(block: Block) -> Block:
+    if b"\\ud" not in block.content and b"\\uD" not in block.content:
+        return block
+    return block._replace(content=_HALF_CHARACTER.sub(rb"\\ufffd", block.content))
 
 
 def _object_in(line: str) -> dict | None:
@@ -99,5 +107,5 @@ def _maps_users_to_items(document: dict, config: DataConfig) -> bool:
         return False
     objects = [values[0] for values in lists if values and isinstance(values[0], dict)]
     keys = {key for record in objects for key in record}
-    hold_users = config.user_col in keys or any(rank_of(key, "user") == 0 for key in keys)
+    hold_users = config.user_col in keys or any(rank_of(key, "user") == PERSON for key in keys)
     return not hold_users and not len(lists) == len(objects) == 1

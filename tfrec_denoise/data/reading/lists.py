@@ -16,7 +16,7 @@ from tfrec_denoise.data.reading.written_lists import BRACKETS, WITH_CLICK, have_
 from tfrec_denoise.errors import InputError
 
 _COLLECTION_RANK, _HISTORY_RANK = 10, 11  # after any name of an item
-_DEEPEST = 3  # users, their sessions, and those sessions' events
+DEEPEST = 3  # users, their sessions, and those sessions' events
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Lists:
 
     @property
     def label(self) -> Hashable:
+        """The column that leads to the items."""
         return next(iter(self.separators))
 
     def unfold(self, view: pd.DataFrame, origin: str) -> pd.DataFrame:
@@ -55,7 +56,7 @@ class Lists:
 
 def find_lists(view: pd.DataFrame, config: DataConfig, origin: str) -> Lists | None:
     """The lists that hold a row's items, unless the row has an item of its own."""
-    ranks, own_items = {}, np.zeros(len(view), bool)
+    ranks = {}
     item_positions = []
     for position, (label, cells) in enumerate(view.items()):
         rank = _rank_as_list(cells, position, view, config)
@@ -65,6 +66,7 @@ def find_lists(view: pd.DataFrame, config: DataConfig, origin: str) -> Lists | N
             item_positions.append(position)
     if not ranks:
         return None
+    own_items = np.zeros(len(view), bool)
     for position in item_positions:
         own_items |= Column(view.iloc[:, position], lambda _: origin).is_filled
 
@@ -103,7 +105,7 @@ def _rank_as_list(cells: pd.Series, position: int, view: pd.DataFrame, config: D
         return None
     values = _values(cells, separator)
     if holds_objects(values):
-        return _rank_of_fields(values, config, _DEEPEST)
+        return _rank_of_fields(values, config, DEEPEST)
     return 0 if rank is None and config.item_col is None and _have_clicks(values) else rank
 
 
@@ -161,7 +163,8 @@ def _is_padding(values: pd.Series) -> np.ndarray:
     lengths = np.bincount(values.index)
     if holds_objects(values) or holds_lists(values) or lengths.min() != lengths.max():
         return nowhere
-    is_zero = values.isin([0] if values.dtype.kind in "iuf" else ["0", 0]).to_numpy(bool).reshape(len(lengths), -1)
+    is_zero = values.eq(0) if values.dtype.kind in "iuf" else values.astype("str").eq("0")
+    is_zero = is_zero.to_numpy(bool, na_value=False).reshape(len(lengths), -1)
     steps = np.diff(is_zero.astype(np.int8))
     is_at_one_end = (steps >= 0).all() or (steps <= 0).all()
     return is_zero.ravel() if is_at_one_end and is_zero.sum(axis=1).max() > 1 else nowhere

@@ -11,7 +11,7 @@ _PLURAL_ENDING = re.compile(
     r"""(?<=\w)
     ( [-_ ]? (list|seq|sequence|array)
     | (?<!s) (?<!\bt) (?<!_t) s       # not the s of `address` or of `event_ts`
-    )? (:\w+_seq)? $                  # RecBole's type
+    )? (:\w+[_ ]seq)? \s* $           # RecBole's type
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -73,6 +73,11 @@ _NAMES: dict[str, list[set[str]]] = {
     "outcome": [{"label"}],
 }
 ROLES = tuple(_NAMES)
+# The ranks that mean more than a preference.
+PERSON = 0  # a user who is no device or session
+DEVICE = 0  # a visit that outlasts a session
+COUNT = 0  # an order such as `step`, as against `hour`
+PLAIN_HISTORY = 0  # `history`, as against `item_id_list`, which may as well be a row's own items
 _COLLECTIONS = {"events", "sequence", "seq", "basket", "cart", "clicks", "interactions"}
 _DURATIONS = _joined("view watch play listen visit", "time")
 
@@ -80,7 +85,7 @@ _DURATIONS = _joined("view watch play listen visit", "time")
 @lru_cache(4096)
 def plain(name: str) -> str:
     """A name less its case and punctuation, a unit in brackets, and RecBole's `:type`."""
-    return re.sub(r":(token|float)(_seq)?\s*$|\s\(.*\)\s*$|[\W_]", "", name[:_LONGEST_NAME].casefold())
+    return re.sub(r":(token|float)([_ ]seq)?\s*$|\s\(.*\)\s*$|[\W_]", "", name[:_LONGEST_NAME].casefold())
 
 
 def singular(name: str) -> str:
@@ -90,7 +95,7 @@ def singular(name: str) -> str:
 
 def is_plural(name: str) -> bool:
     """Whether a name says that each cell is a list."""
-    return singular(name) != name or is_collection(name) or rank_of(name, "history") is not None
+    return singular(name) != name.rstrip() or is_collection(name) or rank_of(name, "history") is not None
 
 
 def is_collection(name: str) -> bool:

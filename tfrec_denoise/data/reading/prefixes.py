@@ -1,8 +1,17 @@
 """Ready-made cases, as the session papers publish them: every prefix of a session, each with an id of its own."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
+from tfrec_denoise.data.reading.roles import Roles
+from tfrec_denoise.data.reading.sequences import SEQUENCES
+from tfrec_denoise.data.reading.source import Source
+
+_PART_NAMES = ("train", "valid", "test")
 _MOSTLY = 0.8  # some publishers cut long histories, which breaks their nesting
 
 
@@ -14,7 +23,55 @@ class Case(NamedTuple):
     items: tuple[str, ...]
 
 
-def join_nested(cases: list[Case]) -> list[list[Case]]:
+class Event(NamedTuple):
+    """An event, and the row that first tells of it."""
+
+    row: int
+    user: str
+    item: str
+    part: int
+    is_target: bool
+
+
+def held_out_prefixes(source: Source, roles: Roles) -> list[Event] | None:
+    """The events of a split in sequence files, or None if no held-out file is made of prefixes."""
+    layout = source.config.held_out_lines
+    if layout == "events" or source.pieces[-1].table.format != SEQUENCES or not source.parts.any():
+        return None
+    users, items = (source.columns[roles[role]].values.tolist() for role in ("user", "item"))
+    events: list[Event] = []
+    is_changed = False
+    for part in np.unique(source.parts).tolist():
+        rows = np.flatnonzero(source.parts == part).tolist()
+        lines = [list(line) for _, line in groupby(rows, users.__getitem__)] if part else []
+        cases = [Case(line[-1], users[line[-1]], tuple(items[row] for row in line)) for line in lines]
+        if cases and (layout == "prefixes" or are_nested(cases)):
+            events += session_events(cases, part, source)
+            is_changed = True
+        else:
+            events += [Event(row, users[row], items[row], part, True) for row in rows]
+    return events if is_changed else None
+
+
+def session_events(cases: list[Case], part: int, source: Source) -> Iterator[Event]:
+    """Each event of nested cases, once. A held-out case's id means nothing outside its own file."""
+    sessions = _join_nested(cases)
+    source.notes.append(
+        f"The {len(cases):,} {_PART_NAMES[part]} lines are each a history and its target, and make {len(sessions):,} "
+        "session(s) of their own."
+    )
+    if part and any(len(session[0].items) > 2 for session in sessions):
+        source.notes.append("A held-out session's events before its first target count as training events.")
+    for session in sessions:
+        shortest, longest = session[0], session[-1]
+        user = f"{_PART_NAMES[part]}:{longest.user}" if part else longest.user
+        history = shortest.items[:-1]
+        history_part = part if len(history) == 1 else 0  # a first event is never a target, so it need not train
+        yield from (Event(shortest.row, user, item, history_part, False) for item in history)
+        yield from (Event(case.row, user, case.items[-1], part, True) for case in session)
+
+
+def _join_nested(cases: list[Case]) -> list[list[Case]]:
     """Group cases into sessions, in each of which a case's history is the whole case before it."""
     sessions: list[list[Case]] = []
     ending_with: dict[tuple[str, ...], list[list[Case]]] = defaultdict(list)
@@ -34,5 +91,5 @@ def are_nested(cases: list[Case]) -> bool:
     if shortest < 2:
         return False
     could_continue = sum(len(case.items) > shortest for case in cases)
-    continuing = len(cases) - len(join_nested(cases))
+    continuing = len(cases) - len(_join_nested(cases))
     return continuing > 0 and continuing >= _MOSTLY * could_continue

@@ -4,6 +4,9 @@ import re
 from dataclasses import dataclass, field
 from mmap import mmap
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from tfrec_denoise.data.reading.files import File
 from tfrec_denoise.errors import InputError
 
@@ -38,14 +41,15 @@ def find_quoting(text: mmap, separator: str, delimiter: bytes, width: int, file:
     if text.find(b'"') < 0:
         return Quoting(False)
     is_optional = separator in _OFTEN_UNQUOTED
-    edges = re.escape(delimiter) + rb"\n"
+    edges = rb"\x%02x\n" % ord(delimiter)
     opens, closes = rb'(?<![^%b])"' % edges, re.compile(rb"(?![^%b])" % edges)
     within_a_line = opens + rb'(?:[^"\n]++|"")*+"'
     others = within_a_line + closes.pattern if is_optional else within_a_line + rb'|(?<=[^%b])"' % edges
     harmless = re.compile(rb'(?:[^"]++|%b)*+' % others)
 
     continued_lines: list[int] = []
-    line, counted, end = 1, 0, 0
+    line, counted = 1, 0
+    end = len(text) if _is_regular(text, edges) else 0
     while (start := harmless.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         line += text[counted:start].count(b"\n")
         counted = start
@@ -58,6 +62,14 @@ def find_quoting(text: mmap, separator: str, delimiter: bytes, width: int, file:
         continued_lines += range(line + 1, line + 1 + value[0].count(b"\n"))
         end = value.end()
     return Quoting(not is_optional or _quotes_have_a_purpose(text, opens, edges), continued_lines)
+
+
+def _is_regular(text: mmap, edges: bytes) -> bool:
+    """Whether each quote belongs to a value quoted whole, on one line. Arrow tells this several times sooner."""
+    value = rf'(?:"(?:[^"\n]|"")*"|[^"{edges.decode()}]*)'
+    offsets = pa.array([0, len(text)], pa.int64()).buffers()[1]
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(text)])
+    return pc.match_substring_regex(whole, f"^{value}(?:[{edges.decode()}]{value})*$")[0].as_py()
 
 
 def _spans_rows(text: mmap, value: re.Match, delimiter: bytes, width: int) -> bool:

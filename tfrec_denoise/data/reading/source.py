@@ -1,9 +1,7 @@
-"""Gathering the columns that may be needed from all of a log's files, or from a DataFrame."""
+"""A log's rows as they were read: the cells of each candidate column, and where each row came from."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,18 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tfrec_denoise.data.config import DataConfig
-from tfrec_denoise.data.reading.candidates import Candidate, ask_for_columns, check_candidates, find_candidates
-from tfrec_denoise.data.reading.column import SAMPLE_ROWS, Column
-from tfrec_denoise.data.reading.files import File, find_files, is_stream, saved_stream
-from tfrec_denoise.data.reading.formats import open_table
-from tfrec_denoise.data.reading.layouts import with_publisher_settings
-from tfrec_denoise.data.reading.sequences import SEQUENCES
+from tfrec_denoise.data.reading.candidates import Candidate, ask_for_columns
+from tfrec_denoise.data.reading.column import Column
 from tfrec_denoise.data.reading.table import Table
-from tfrec_denoise.data.reading.text import unpacked_name
-from tfrec_denoise.data.reading.unfolding import plan_unfolding
 from tfrec_denoise.errors import InputError
-
-Cells = dict[Candidate, list[pd.Series]]  # each chunk's, indexed by their rows in the whole log
 
 
 @dataclass(frozen=True)
@@ -67,7 +57,8 @@ class Source:
         for candidate in candidates:
             if best and candidate.rank > best[0].rank:
                 break
-            if share(candidate) >= 0.5 or 2 * share(candidate) >= max(map(share, candidates)):
+            is_mostly_empty = share(candidate) < 0.5
+            if not is_mostly_empty or 2 * share(candidate) >= max(map(share, candidates)):
                 best.append(candidate)
         return best
 
@@ -102,125 +93,3 @@ class Source:
         self.parts = self.parts[rows]
         self.table = None if self.table is None else self.table.take(rows).reset_index(drop=True)
         self._read_rows = rows if self._read_rows is None else self._read_rows[rows]
-
-
-class SourceBuilder:
-    """Reads a log's pieces in order. `keep_rows` holds on to every column, and not only the candidates."""
-
-    def __init__(self, config: DataConfig, keep_rows: bool) -> None:
-        self.config = config
-        self.keep_rows = keep_rows
-        self.pieces: list[Piece] = []
-        self.files: list[Path] = []
-        self.cells: Cells = {}
-        self.own_rows: list[pd.DataFrame] = []
-        self.row_count = 0
-
-    def add_frame(self, frame: pd.DataFrame) -> None:
-        """Add a DataFrame. An index with a name, or of times, is a column."""
-        is_named = any(name is not None and name not in frame.columns for name in frame.index.names)
-        if is_named or isinstance(frame.index, pd.DatetimeIndex):
-            frame = frame.reset_index(allow_duplicates=True)
-        table = Table("DataFrame", iter([frame.reset_index(drop=True)]), place="row")
-        if not self._add(table, File(Path(), "The DataFrame"), part=0):
-            raise InputError("The DataFrame has no rows. Pass one with a row for each event.")
-
-    def add_files(self, pattern: str, part: int = 0) -> None:
-        """Add a file, a folder, a glob or a stream, as one part of a split."""
-        if is_stream(pattern):
-            with saved_stream(pattern) as file:
-                self._add_files([file], file.name, part)
-        else:
-            files = find_files(pattern)
-            self._add_files(files, pattern, part)
-            self.files += [file.path for file in files]
-
-    def build(self) -> Source:
-        """Join the pieces."""
-        sizes = [len(piece.places) for piece in self.pieces]
-        parts = np.repeat(np.array([piece.part for piece in self.pieces], np.int8), sizes)
-        table = _joined_rows(self.own_rows) if self.keep_rows else None
-        source = Source(self.config, self.pieces, self.files, {}, parts, table)
-        for candidate, chunks in self.cells.items():
-            is_complete = sum(map(len, chunks)) == self.row_count
-            if not is_complete or len({chunk.dtype for chunk in chunks}) > 1:  # or integers would become floats
-                chunks = [chunk.astype(object) for chunk in chunks]
-            cells = pd.concat(chunks, ignore_index=is_complete)
-            source.set_column(candidate, cells if is_complete else cells.reindex(range(self.row_count)))
-        return source
-
-    def _add_files(self, files: list[File], name: str, part: int) -> None:
-        # A held-out sequence file may have one item a line, and so look like a table.
-        as_sequences = bool(self.pieces) and self.pieces[0].table.format == SEQUENCES
-        try:
-            have_rows = [self._add(open_table(file, self.config, as_sequences), file, part) for file in files]
-        except InputError as error:
-            if len(files) == 1:
-                raise
-            hint = f"{name} holds {len(files)} files. If some are no part of the log, name those that are."
-            raise InputError(f"{error}\n{hint}") from None
-        if not any(have_rows):
-            raise InputError(f"{name} has no rows of data. Export the log again.")
-
-    def _add(self, table: Table, file: File, part: int) -> bool:
-        """False if the table has no rows."""
-        chunks = (chunk for chunk in table.chunks if len(chunk))
-        first = next(chunks, None)
-        if first is None:
-            return False
-        config = with_publisher_settings(self.config, unpacked_name(file.path), first, table.has_header)
-        unfolding = plan_unfolding(_with_partitions(first, file), config, file.name)
-        row_prefix = f"{len(self.pieces) + 1}:" if self.pieces else ""
-
-        cells: Cells = defaultdict(list)
-        places: list[pd.Index] = []
-        samples: list[pd.DataFrame] = []  # of the first chunk, and of the latest with other columns
-        for chunk in chain([first], chunks):
-            chunk = _with_partitions(chunk, file)
-            view = unfolding.view(chunk, row_prefix)
-            if not samples or not view.columns.equals(samples[-1].columns):  # JSON objects need not share their keys
-                samples[1:] = [view.head(SAMPLE_ROWS).copy()]
-                positions = find_candidates(view, unfolding.config)
-            if not places:
-                check_candidates(positions, view, unfolding.config, file.name)
-            rows = pd.RangeIndex(self.row_count, self.row_count + len(view))
-            for candidate, position in positions.items():
-                cells[candidate].append(view.iloc[:, position].set_axis(rows))
-            if self.keep_rows:
-                self.own_rows.append(unfolding.own_rows(chunk, view))
-            places.append(view.index)
-            self.row_count += len(view)
-
-        counterparts = {candidate: self._counterpart(candidate, list(cells)) for candidate in cells}
-        for candidate, counterpart in counterparts.items():
-            self.cells.setdefault(counterpart, []).extend(cells[candidate])
-        index = places[0].append(places[1:])
-        self.pieces.append(
-            Piece(file.name, part, table, index, set(counterparts.values()), unfolding.config, samples[0])
-        )
-        return True
-
-    def _counterpart(self, candidate: Candidate, siblings: list[Candidate]) -> Candidate:
-        """The earlier pieces' column that this one continues, even under another name."""
-        known = [other for other in self.cells if other.role == candidate.role]
-        own = [other for other in siblings if other.role == candidate.role]
-        if len(known) > 1 or len(own) > 1:
-            known = [other for other in known if other.rank == candidate.rank]
-            own = [other for other in own if other.rank == candidate.rank]
-        return known[0] if len(known) == len(own) == 1 else candidate
-
-
-def _with_partitions(chunk: pd.DataFrame, file: File) -> pd.DataFrame:
-    absent = {name: value for name, value in file.partitions.items() if name not in chunk}
-    return pd.concat([chunk, pd.DataFrame(absent, chunk.index, dtype="str")], axis=1) if absent else chunk
-
-
-def _joined_rows(chunks: list[pd.DataFrame]) -> pd.DataFrame:
-    """Columns are matched by name and, where several share one, as blank names do, by their turn."""
-    keyed = []
-    for chunk in chunks:
-        labels = list(chunk.columns)
-        keys = [(label, labels[:position].count(label)) for position, label in enumerate(labels)]
-        keyed.append(chunk.set_axis(pd.Index(keys, tupleize_cols=False), axis=1))
-    table = pd.concat(keyed, ignore_index=True, sort=False)
-    return table.set_axis([label for label, _ in table.columns], axis=1)

@@ -14,9 +14,12 @@ from tfrec_denoise.errors import InputError
 
 _CLOCK = r"(?i)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)?"
 _DAY_ONLY = r"[^:]*\D[^:]*|\d{8}|.* 00:00:00"
-_NUMBER = r"[-+]?\d+([.,]\d*)?"
-_HOUR = 3_600
+_NUMBER = r"[-+]?\d[\d.,' \x{a0}\x{202f}]*([eE][-+]?\d+)?"
+_MINUTE, _HOUR = 60, 3_600
 _FURTHEST_ZONE = 14 * _HOUR
+_ZONE_STEP = _HOUR / 4  # every zone is a whole number of these from UTC
+_FLOAT_ERROR = 1e-3  # seconds
+_OR_ROW_ORDER = "(--time-col none keeps row order)"
 
 
 def choose_time_roles(source: Source) -> dict[str, Candidate | None]:
@@ -33,39 +36,48 @@ def _choose_time(source: Source, candidates: list[Candidate]) -> Candidate | Non
     if len(candidates) > 1:
         candidates = [each for each in candidates if len(examples(source.columns[each].values))] or candidates
     named = [each for each in candidates if each.rank != UNNAMED]
-    if not named and candidates:
-        raise source.ask(
-            "time", f"{candidates[0]} seems to hold times but is not named so (--time-col none keeps row order)"
-        )
-    if not named or named[0].rank == GIVEN:
+    unnamed = [each for each in candidates if each.rank == UNNAMED]
+    if unnamed and not named:
+        raise source.ask("time", f"{unnamed[0]} seems to hold times but is not named so {_OR_ROW_ORDER}")
+    if not named:
+        return None
+    if named[0].rank == GIVEN:
         return _only(source, named)
 
-    counts = [each for each in named if _is_plain_number(source, each)]
-    moments = [each for each in named if each not in counts]
+    numbers = [each for each in named if _is_plain_number(source, each)]
+    moments = [each for each in named if each not in numbers]
     if not moments:
-        count = _only(source, source.best_filled(counts))
-        has_dates_elsewhere = len(candidates) > len(named) and plain(str(count)) not in ("timestamp", "ts")
-        if may_be_a_duration(str(count)) or has_dates_elsewhere:
-            raise source.ask("time", f"{count} may be a length of time, not a moment (--time-col none keeps row order)")
-        return count
-
-    rivals = source.best_filled(moments)
-    others = rivals if is_off(source.config.order_col) else [each for each in candidates if each not in counts]
-    seconds = {each: _sampled_seconds(source, each) for each in others} if len(others) > 1 else {}
-    finest = {_finest_copy(rival, seconds) for rival in rivals}
-    time = _only(source, [each for each in others if each in finest])
-    assert time is not None
-    unexplained = [each for each in counts if each.rank <= time.rank and not may_be_a_duration(str(each))]
+        return _choose_number(source, numbers, has_other_dates=bool(unnamed))
+    time = _choose_moment(source, moments, unnamed)
+    unexplained = [each for each in numbers if each.rank <= time.rank and not may_be_a_duration(str(each))]
     if unexplained and holds(source.columns[time].values, _DAY_ONLY):
         hint = f"if {unexplained[0]} orders the events of a day, give it as --order-col"
         raise source.ask("time", f"the columns {time} and {unexplained[0]} each fit the time ({hint})")
     return time
 
 
-def _only(source: Source, rivals: list[Candidate]) -> Candidate | None:
+def _choose_number(source: Source, numbers: list[Candidate], has_other_dates: bool) -> Candidate:
+    """Plain numbers may order events, or say how long each took."""
+    number = _only(source, source.best_filled(numbers))
+    is_surely_a_moment = plain(str(number)) in ("timestamp", "ts")
+    if may_be_a_duration(str(number)) or (has_other_dates and not is_surely_a_moment):
+        raise source.ask("time", f"{number} may be a length of time, not a moment {_OR_ROW_ORDER}")
+    return number
+
+
+def _choose_moment(source: Source, moments: list[Candidate], unnamed: list[Candidate]) -> Candidate:
+    """The best named column, or a finer copy of it under any name."""
+    rivals = source.best_filled(moments)
+    others = rivals if is_off(source.config.order_col) else moments + unnamed
+    seconds = {each: _sampled_seconds(source, each) for each in others} if len(others) > 1 else {}
+    finest = {_finest_copy(rival, seconds) for rival in rivals}
+    return _only(source, [each for each in others if each in finest])
+
+
+def _only(source: Source, rivals: list[Candidate]) -> Candidate:
     if len(rivals) > 1:
         raise source.ask("time", f"the columns {' and '.join(map(str, rivals))} each fit the time")
-    return next(iter(rivals), None)
+    return rivals[0]
 
 
 def _choose_clock(source: Source, time: Candidate | None, clocks: list[Candidate]) -> Candidate | None:
@@ -73,7 +85,7 @@ def _choose_clock(source: Source, time: Candidate | None, clocks: list[Candidate
         return None
     date_name = plain(str(time)).removesuffix("date")
     clocks = [each for each in clocks if not may_be_a_duration(str(each)) or plain(str(each)) == f"{date_name}time"]
-    return _only(source, source.best_filled(clocks))
+    return _only(source, source.best_filled(clocks)) if clocks else None
 
 
 def _is_numeric(source: Source, candidate: Candidate) -> bool:
@@ -113,7 +125,7 @@ def _finest_copy(candidate: Candidate, seconds: dict[Candidate, NDArray | None])
 def _step(seconds: NDArray | None) -> float:
     """The coarsest of a day, an hour, a minute and a second that the times are whole numbers of."""
     known = pd.Series(seconds).dropna()
-    return next((step for step in (DAY, _HOUR, 60, 1) if not (known % step).any()), 0)
+    return next((step for step in (DAY, _HOUR, _MINUTE, 1) if not (known % step).any()), 0)
 
 
 def _is_copy(rounded: NDArray | None, exact: NDArray | None) -> bool:
@@ -124,6 +136,6 @@ def _is_copy(rounded: NDArray | None, exact: NDArray | None) -> bool:
     step = _step(rounded)
     if step == DAY:
         return gaps.min() >= -_FURTHEST_ZONE and gaps.max() < DAY + _FURTHEST_ZONE and np.ptp(gaps) < DAY + _HOUR
-    zones = gaps // (_HOUR / 4)  # all zones are whole quarters of an hour; summer time makes two
-    is_shifted = zones.nunique() <= 2 and (gaps % (_HOUR / 4) < max(step, 1e-3)).all()
+    zone_count = (gaps // _ZONE_STEP).nunique()
+    is_shifted = zone_count <= 2 and (gaps % _ZONE_STEP < max(step, _FLOAT_ERROR)).all()  # summer time makes two
     return gaps.abs().max() <= _FURTHEST_ZONE and bool(is_shifted or gaps.between(0, step, "left").all())

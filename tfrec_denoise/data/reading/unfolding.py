@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig, is_off
-from tfrec_denoise.data.reading.lists import Lists, find_lists
-from tfrec_denoise.data.reading.names import rank_of, singular
+from tfrec_denoise.data.reading.lists import DEEPEST, Lists, find_lists
+from tfrec_denoise.data.reading.names import PLAIN_HISTORY, rank_of, singular
 from tfrec_denoise.data.reading.nested import holds_lists, holds_objects, with_nested_fields
 
 _ROW_ID = "session_id"
-_DEEPEST = 4
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,12 @@ class Unfolding:
     numbers_rows: bool  # each row is a history of its own
     config: DataConfig  # with the columns that unfolding has settled
     origin: str
+
+    @property
+    def notes(self) -> list[str]:
+        """A sentence on text that was split, since it could also have been one id."""
+        written = [lists.label for lists in self.lists if lists.separators[lists.label] is not None]
+        return [f"Each cell of {label} was read as a list. --list-separator none keeps it whole." for label in written]
 
     def view(self, chunk: pd.DataFrame, row_prefix: str) -> pd.DataFrame:
         """The chunk's columns, followed by those that nesting had hidden."""
@@ -54,7 +59,7 @@ def plan_unfolding(first: pd.DataFrame, config: DataConfig, origin: str) -> Unfo
     numbers_rows = is_off(config.user_col)
     levels: list[Lists] = []
     settled = {}
-    while len(levels) < _DEEPEST and (lists := find_lists(view, config, origin)):
+    while len(levels) <= DEEPEST and (lists := find_lists(view, config, origin)):
         levels.append(lists)
         view = lists.unfold(view, origin)
         if not holds_objects(view[lists.label]):
@@ -66,7 +71,7 @@ def plan_unfolding(first: pd.DataFrame, config: DataConfig, origin: str) -> Unfo
     if levels and not holds_objects(view[levels[-1].label]):
         items = levels[-1].label
         settled["item_col"] = str(renamed.get(items, items))
-        if rank_of(str(items), "history") == 0 and config.history_col is None:
+        if rank_of(str(items), "history") == PLAIN_HISTORY and config.history_col is None:
             settled["history_col"] = settled["item_col"]
     if config.user_col is None and not numbers_rows:
         numbers_rows = _are_anonymous_lists(view, listed)

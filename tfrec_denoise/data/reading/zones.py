@@ -13,6 +13,7 @@ _OFFSETS |= {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9, "KST"
 _CLOCK = r"(:\d\d(?:[.,]\d+)?(?: ?[AaPp][Mm])?) ?"
 _NAME = r"([A-Z]{3,5}|[A-Z][A-Za-z]+(?:/[\w+-]+)+)"
 _NAMED = rf"{_CLOCK}[\[(]?{_NAME}[\])]?( \d{{4}})?$"
+_UNUSUAL = r":.*(?:[A-Za-z]{2}[A-Za-z/]|[)\]])|/[A-Za-z]{3}/"  # one quick test spares most dates all the rewrites
 _REWRITES = [
     (r"^\[(.*)\]$", r"\1"),  # a web server's [10/Oct/2000:13:55:36 -0700]
     (r"^(\d\d?)/([A-Za-z]{3})/(\d{4}):", r"\1 \2 \3 "),
@@ -23,9 +24,12 @@ _REWRITES = [
 
 def with_offsets(text: pd.Series, distinct: Distinct) -> pd.Series:
     """Rewrite the zones of `text`, a part of `distinct.text`. One that is not known is refused by its name."""
+    text = text.str.replace(" UTC$", " +0000", regex=True)
+    unusual = text[text.str.contains(_UNUSUAL)]
     for pattern, replacement in _REWRITES:
-        text = text.str.replace(pattern, replacement, regex=True)
-    named = text[text.str.count(_NAMED) > 0]
+        unusual = unusual.str.replace(pattern, replacement, regex=True)
+    text = text.mask(text.index.isin(unusual.index), unusual)
+    named = unusual[unusual.str.count(_NAMED) > 0]
     if named.empty:
         return text
     names = named.str.replace(f"^.*?{_NAMED}", r"\2", regex=True)
