@@ -230,6 +230,7 @@ def test_minds_columns_may_be_read_alone(save, histories):
     assert histories(load_log(path)) == {"U1": "N1 N2 N3 N5"}
     assert histories(load_log(path, item_col=3)) == {"U1": "N1 N2"}
     assert histories(load_log(path, item_col=4)) == {"U1": "N3 N5"}
+    assert histories(load_log(save("1\tU1\t2019-11-11 09:05:00\tN1 N2\tN3 N4\n"))) == {"U1": "N1 N2"}
 
 
 @pytest.mark.parametrize("history", ["7 8", "3 2 1"])

@@ -33,6 +33,11 @@ def test_duplicates(times, types, rule, count):
     assert len(load_log(frame, duplicates=rule).events) == count
 
 
+def test_days_may_start_in_any_zone(histories):
+    days = pd.to_datetime(["2024-03-01"] * 3 + ["2024-07-01"]).tz_localize("Europe/Berlin")
+    assert histories(load_log(pd.DataFrame({"user": "u", "item": list("abac"), "date": days}))) == {"u": "a b a c"}
+
+
 def test_a_held_out_file_cannot_repeat_a_days_event(save):
     train = save("user,item,date\nu,a,2024-03-01\nu,a,2024-03-01\n", "train.csv")
     test = save("user,item,date\nu,a,2024-03-01\nu,b,2024-03-01\n", "test.csv")
@@ -48,6 +53,7 @@ def test_a_held_out_file_cannot_repeat_a_days_event(save):
         ("qty", ["2", "(1)", "-0.5"], "a"),
         ("is_returned", ["no", "Yes", ""], "a c"),
         ("event_type", ["purchase", "Refund", "remove_from_cart"], "a"),
+        ("Order Status", ["Complete", "Returned", "Not returned"], "a c"),
         ("click", ["banner", "0", "menu"], "a b c"),
     ],
 )

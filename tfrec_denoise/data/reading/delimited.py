@@ -151,6 +151,7 @@ class _Parser:
         parsing = pyarrow.csv.ParseOptions(
             delimiter=_delimiter(self.separator),
             quote_char=self.quoting.is_used and '"',
+            escape_char=self.quoting.has_backslashes and "\\",
             newlines_in_values=bool(self.quoting.continued_lines),
             ignore_empty_lines=False,
             invalid_row_handler=self._skip_if_empty,

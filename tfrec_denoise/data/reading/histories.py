@@ -56,9 +56,8 @@ def _events_of_rows(source: Source, roles: Roles) -> list[Event]:
     separator = _separator(source, roles) or " "
     cells = source.columns[roles["history"]].values.tolist()
     histories = [[sys.intern(as_text(item)) for item in split_cell(cell, separator)] for cell in cells]
-    return _events_of_sessions(source, users, histories, targets) or _events_of_users(
-        source, roles, users, histories, targets
-    )
+    sessions = _events_of_sessions(source, users, histories, targets)
+    return sessions or _events_of_users(source, roles, users, histories, targets)
 
 
 def _events_of_sessions(
@@ -110,9 +109,9 @@ def _events_of_bare_histories(source: Source, users: list[str], items: list[str]
     events = []
     for start, end in zip(starts.tolist(), [*starts[1:].tolist(), len(users)], strict=True):
         user, history = users[start], items[start:end]
-        new_count = len(_beyond(known[user], history, source, start)) if user and any(history) else len(history)
-        known[user] += filter(None, history[len(history) - new_count :])
-        events += [Event(row, user, items[row], source.parts[row], True) for row in range(end - new_count, end)]
+        new_items = _beyond(known[user], history, source, start) if user and any(history) else history
+        known[user] += filter(None, new_items)
+        events += [Event(row, user, items[row], source.parts[row], True) for row in range(end - len(new_items), end)]
     return events
 
 
@@ -125,8 +124,8 @@ def _beyond(known: list[str], history: list[str], source: Source, row: int) -> l
         if known[-overlap:] == history[:overlap]:
             return history[overlap:]
     raise InputError(
-        f"{source.locate(row)}: the history does not continue its user's earlier rows. Put the rows and the lists in order, oldest "
-        "first, or give --history-col none to read only each row's own item."
+        f"{source.locate(row)}: the history does not continue its user's earlier rows. Put the rows and the lists "
+        "in order, oldest first, or give --history-col none to read only each row's own item."
     )
 
 

@@ -23,8 +23,8 @@ _LAYOUTS: list[tuple[str, str | int, dict[str, str]]] = [
 ]
 
 # MIND's rows: an impression's id, its user and time, the earlier clicks, and the items shown, each with its click.
-_MIND_ROW = re.compile(r"\d+\t\S+\t\d+/\d+/\d{4} [\d:]+ [AP]M\t[^\t]*\t(\S+-[01] ?)+")
-_MIND = {"user_col": "1", "time_col": "2", "time_format": "%m/%d/%Y %I:%M:%S %p", "item_col": "4"}
+_MIND_ROW = re.compile(r"\d+\t\S+\t[\d/-]+ [\d:]+(?P<half_day> [AP]M)?\t[^\t]*\t(?:(?P<click>\S+-[01]) ?|N\d+ ?)++")
+_MIND_HISTORY, _MIND_SHOWN = "3", "4"
 
 
 def with_publisher_settings(config: DataConfig, name: str, first: pd.DataFrame, has_header: bool) -> DataConfig:
@@ -33,7 +33,15 @@ def with_publisher_settings(config: DataConfig, name: str, first: pd.DataFrame, 
     for pattern, known_shape, settings in _LAYOUTS:
         if shape == known_shape and fnmatch(name, pattern):
             return config.with_defaults(settings)
-    if not has_header and _MIND_ROW.fullmatch("\t".join(map(str, first.iloc[0]))):
-        history = {} if config.item_col == "4" else {"history_col": "3"}
-        return config.with_defaults(_MIND | history)
-    return config
+    mind = None if has_header else _MIND_ROW.fullmatch("\t".join(map(str, first.iloc[0])))
+    return config.with_defaults(_mind_settings(mind, config)) if mind else config
+
+
+def _mind_settings(row: re.Match, config: DataConfig) -> dict[str, str]:
+    """Its test file has no clicks, so only the histories are events."""
+    settings = {"user_col": "1", "time_col": "2", "item_col": _MIND_SHOWN if row["click"] else _MIND_HISTORY}
+    if config.item_col != _MIND_SHOWN:
+        settings["history_col"] = _MIND_HISTORY
+    if row["half_day"]:
+        settings["time_format"] = "%m/%d/%Y %I:%M:%S %p"
+    return settings

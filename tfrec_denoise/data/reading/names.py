@@ -27,8 +27,14 @@ def _ids(kinds: str) -> set[str]:
 
 
 _WHEN = "time timestamp ts date datetime"
-_DEVICES = _ids("visitor client cookie fullvisitor") | {"userpseudoid", "anonymousid", "deviceid", "domainuserid"}
-_SESSIONS = _ids("session visit") | {"usersession", "usersessionid", "gasessionid", "domainsessionid"}
+_DEVICES = _ids("visitor client cookie fullvisitor") | {
+    "userpseudoid",
+    "anonymousid",
+    "deviceid",
+    "distinctid",
+    "domainuserid",
+}
+_SESSIONS = _ids("session sess visit") | {"usersession", "usersessionid", "gasessionid", "domainsessionid"}
 
 # Each role's usual names, in ranks: an earlier rank wins, unless its column is unfit.
 _NAMES: dict[str, list[set[str]]] = {
@@ -41,7 +47,7 @@ _NAMES: dict[str, list[set[str]]] = {
     "item": [
         _ids("item product movie business article track song video book game venue poi sku asin isbn")
         | {"iid", "stockcode", "contentid", "placeid", "locationid", "goodsid"},
-        {"parentasin", "aid", "newsid", "pid", "sesspid", "nextitem", "targetitem", "targetitemid"},
+        {"parentasin", "aid", "newsid", "trackuri", "sesspid", "nextitem", "targetitem", "targetitemid"},
         {"itemname", "productname"},
     ],
     "time": [
@@ -50,6 +56,7 @@ _NAMES: dict[str, list[set[str]]] = {
         _joined("created clicked viewed purchased ordered played watched rated", "at on")
         | _joined("transaction review rating interaction action checkin play watch listen log", _WHEN)
         | {"tdat", "eventtimets", "eventtimems", "timestampmicros", "sessetime", "dateutc"},
+        {"timestampfirst", "sessionstart", "sessionstarttime", "sessionstartts"},
     ],
     "event": [
         _joined("event action behavior behaviour", "_ type name"),
@@ -69,6 +76,7 @@ _NAMES: dict[str, list[set[str]]] = {
     ],
     "click": [_joined("_ is has was", "click clicked") | {"clicks", "clickflag"}],
     "return": [_joined("_ is was", "return returned refund refunded cancelled canceled") | {"returnflag"}],
+    "status": [_joined("_ order item return", "status")],
     "quantity": [_joined("_ item product order", "quantity qty") | {"units"}],
     "outcome": [{"label"}],
 }

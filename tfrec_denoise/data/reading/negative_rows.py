@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from tfrec_denoise.data.reading.candidates import GIVEN, Candidate
 from tfrec_denoise.data.reading.column import means_missing
+from tfrec_denoise.data.reading.event_types import read_types
 from tfrec_denoise.data.reading.ids import Ids
 from tfrec_denoise.data.reading.source import Source
 from tfrec_denoise.errors import InputError
@@ -40,9 +41,10 @@ def find_negative_rows(source: Source, types: Ids | None, notes: list[str]) -> N
     for candidate in source.candidates("quantity"):
         distinct = source.columns[candidate].distinct
         signs[f"{candidate} is below 0"] = distinct.of_rows(distinct.text.str.fullmatch(_BELOW_ZERO))
+    for candidate in source.candidates("status"):
+        signs |= _negative_words(read_types(source.columns[candidate]), str(candidate))
     if types is not None and source.config.event_types is None:
-        is_negative_type = types.names.str.replace(r"[\W_]", "", regex=True).str.fullmatch(_NEGATIVE_TYPE)
-        signs |= {f"the type is {types.names[code]}": types.codes == code for code in np.flatnonzero(is_negative_type)}
+        signs |= _negative_words(types, "the type")
     if not source.candidates("click"):
         _refuse_unclear_labels(source)
 
@@ -51,6 +53,11 @@ def find_negative_rows(source: Source, types: Ids | None, notes: list[str]) -> N
         return None
     notes.append(f"Rows where {' or '.join(signs)} are not events. --negative-rows keep keeps them.")
     return np.any(list(signs.values()), axis=0)
+
+
+def _negative_words(words: Ids, subject: str) -> dict[str, NDArray]:
+    is_negative = words.names.str.replace(r"[\W_]", "", regex=True).str.fullmatch(_NEGATIVE_TYPE)
+    return {f"{subject} is {words.names[code]}": words.codes == code for code in np.flatnonzero(is_negative)}
 
 
 def _flags(source: Source, candidate: Candidate, counts_too: bool = False) -> NDArray:

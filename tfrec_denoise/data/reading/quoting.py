@@ -12,6 +12,8 @@ from tfrec_denoise.errors import InputError
 
 # Values seldom hold these separators, so many programs that write them never quote.
 _OFTEN_UNQUOTED = ("\t", "|", "::")
+_DOUBLED, _ESCAPED = r'[^"\n]|""', r'[^"\\\n]|\\.'  # what a quoted value is made of
+_MOST = 0.75  # a comment or two may lie among the rows
 _TAIL = re.compile(rb"[^\n]*")
 _QUOTED = re.compile(rb'"(?:[^"]++|"")*+"')
 
@@ -22,6 +24,7 @@ class Quoting:
 
     is_used: bool
     continued_lines: list[int] = field(default_factory=list)
+    has_backslashes: bool = False  # a quote within a value is written \", as Spark does
 
 
 def find_quoting(text: mmap, separator: str, delimiter: bytes, width: int, file: File, first_line: int) -> Quoting:
@@ -42,14 +45,19 @@ def find_quoting(text: mmap, separator: str, delimiter: bytes, width: int, file:
         return Quoting(False)
     is_optional = separator in _OFTEN_UNQUOTED
     edges = rb"\x%02x\n" % ord(delimiter)
-    opens, closes = rb'(?<![^%b])"' % edges, re.compile(rb"(?![^%b])" % edges)
+    is_regular = _is_regular(text, edges, _DOUBLED)
+    if not is_regular and _is_regular(text, edges, _ESCAPED) and not re.search(rb"\\[^\"\\]", text):
+        return Quoting(True, has_backslashes=True)
+
+    opens = rb'(?<![^%b])"' % edges
+    closes = re.compile(rb"(?![^%b])" % edges)
     within_a_line = opens + rb'(?:[^"\n]++|"")*+"'
     others = within_a_line + closes.pattern if is_optional else within_a_line + rb'|(?<=[^%b])"' % edges
     harmless = re.compile(rb'(?:[^"]++|%b)*+' % others)
 
     continued_lines: list[int] = []
     line, counted = 1, 0
-    end = len(text) if _is_regular(text, edges) else 0
+    end = len(text) if is_regular else 0
     while (start := harmless.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         line += text[counted:start].count(b"\n")
         counted = start
@@ -64,21 +72,22 @@ def find_quoting(text: mmap, separator: str, delimiter: bytes, width: int, file:
     return Quoting(not is_optional or _quotes_have_a_purpose(text, opens, edges), continued_lines)
 
 
-def _is_regular(text: mmap, edges: bytes) -> bool:
+def _is_regular(text: mmap, edges: bytes, inside: str) -> bool:
     """Whether each quote belongs to a value quoted whole, on one line. Arrow tells this several times sooner."""
-    value = rf'(?:"(?:[^"\n]|"")*"|[^"{edges.decode()}]*)'
+    value = rf'(?:"(?:{inside})*"|[^"{edges.decode()}]*)'
     offsets = pa.array([0, len(text)], pa.int64()).buffers()[1]
     whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(text)])
     return pc.match_substring_regex(whole, f"^{value}(?:[{edges.decode()}]{value})*$")[0].as_py()
 
 
 def _spans_rows(text: mmap, value: re.Match, delimiter: bytes, width: int) -> bool:
-    """Whether each line that a quoted value touches is a whole row. Prose puts a space after its commas."""
+    """Whether the lines that a quoted value touches are whole rows. Prose puts a space after its commas."""
     start = text.rfind(b"\n", 0, value.start()) + 1
     end = _TAIL.match(text, value.end()).end()  # type: ignore[union-attr]
     lines = text[start:end].split(b"\n")
-    is_prose = delimiter == b" " or delimiter + b" " in value[0]
-    return not is_prose and all(line.count(delimiter) == width - 1 for line in lines if line)
+    is_prose = delimiter == b" " or (delimiter in b",;" and delimiter + b" " in value[0])
+    are_rows = [line.count(delimiter) == width - 1 for line in lines if line.strip()]
+    return not is_prose and sum(are_rows) >= _MOST * len(are_rows)
 
 
 def _quotes_have_a_purpose(text: mmap, opens: bytes, edges: bytes) -> bool:

@@ -9,15 +9,14 @@ from tfrec_denoise.data.reading.candidates import DATE_OR_UNIX_TIME, GIVEN, UNNA
 from tfrec_denoise.data.reading.column import SAMPLE_ROWS, Column, examples, holds
 from tfrec_denoise.data.reading.names import may_be_a_duration, plain
 from tfrec_denoise.data.reading.source import Source
-from tfrec_denoise.data.reading.times import DAY, NO_TIME, TICKS_PER_SECOND, read_times
+from tfrec_denoise.data.reading.times import DAY, HOUR, MINUTE, NO_TIME, TICKS_PER_SECOND, read_times
 from tfrec_denoise.errors import InputError
 
 _CLOCK = r"(?i)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)?"
 _DAY_ONLY = r"[^:]*\D[^:]*|\d{8}|.* 00:00:00"
 _NUMBER = r"[-+]?\d[\d.,' \x{a0}\x{202f}]*([eE][-+]?\d+)?"
-_MINUTE, _HOUR = 60, 3_600
-_FURTHEST_ZONE = 14 * _HOUR
-_ZONE_STEP = _HOUR / 4  # every zone is a whole number of these from UTC
+_FURTHEST_ZONE = 14 * HOUR
+_ZONE_STEP = HOUR / 4  # every zone is a whole number of these from UTC
 _FLOAT_ERROR = 1e-3  # seconds
 _OR_ROW_ORDER = "(--time-col none keeps row order)"
 
@@ -125,7 +124,7 @@ def _finest_copy(candidate: Candidate, seconds: dict[Candidate, NDArray | None])
 def _step(seconds: NDArray | None) -> float:
     """The coarsest of a day, an hour, a minute and a second that the times are whole numbers of."""
     known = pd.Series(seconds).dropna()
-    return next((step for step in (DAY, _HOUR, _MINUTE, 1) if not (known % step).any()), 0)
+    return next((step for step in (DAY, HOUR, MINUTE, 1) if not (known % step).any()), 0)
 
 
 def _is_copy(rounded: NDArray | None, exact: NDArray | None) -> bool:
@@ -135,7 +134,7 @@ def _is_copy(rounded: NDArray | None, exact: NDArray | None) -> bool:
     gaps = pd.Series(exact - rounded).dropna()
     step = _step(rounded)
     if step == DAY:
-        return gaps.min() >= -_FURTHEST_ZONE and gaps.max() < DAY + _FURTHEST_ZONE and np.ptp(gaps) < DAY + _HOUR
+        return gaps.min() >= -_FURTHEST_ZONE and gaps.max() < DAY + _FURTHEST_ZONE and np.ptp(gaps) < DAY + HOUR
     zone_count = (gaps // _ZONE_STEP).nunique()
     is_shifted = zone_count <= 2 and (gaps % _ZONE_STEP < max(step, _FLOAT_ERROR)).all()  # summer time makes two
     return gaps.abs().max() <= _FURTHEST_ZONE and bool(is_shifted or gaps.between(0, step, "left").all())

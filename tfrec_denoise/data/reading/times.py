@@ -16,7 +16,7 @@ from tfrec_denoise.errors import InputError
 
 NO_TIME = np.iinfo(np.int64).min  # what NaT is stored as
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-DAY = 86_400  # seconds
+MINUTE, HOUR, DAY = 60, 3_600, 86_400  # seconds
 _UNIX_SECONDS = (10**8, 9 * 10**9)  # 1973 to 2255
 _SPREADSHEET_DAYS, _SPREADSHEET_1970 = (32_874, 54_789), 25_569  # 1990 to 2050
 _DIGIT_DATES = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
@@ -37,8 +37,15 @@ class Times:
 
     @cached_property
     def are_days(self) -> bool:
-        """Whether the times are dates alone, with no time of day."""
-        return self.unit == "s" and not (self.ticks % DAY).any(where=self.ticks != NO_TIME)
+        """Whether the times are dates alone: all at midnight in UTC or, over several days, in some other zone."""
+        if self.unit != "s":
+            return False
+        ticks = self.ticks[self.ticks != NO_TIME]
+        if (ticks % (HOUR // 2)).any():
+            return False
+        clocks = np.unique(ticks % DAY)
+        is_one_clock = len(clocks) == 1 or np.diff(clocks).tolist() in ([HOUR], [DAY - HOUR])  # summer time shifts it
+        return not clocks.any() or (is_one_clock and np.ptp(ticks) > DAY)
 
     def show(self, tick: int) -> str:
         """A time as a person would write it."""
