@@ -3,6 +3,7 @@
 A finished job is never repeated, and several processes can work through the same recipe.
 """
 
+import gc
 import sys
 import time
 from argparse import ArgumentParser
@@ -20,8 +21,6 @@ from tfrec_denoise.files.atomic import read_yaml, write_json
 
 
 def run_job(job: Job, data_dir: Path, results: Path) -> None:
-    from tfrec_denoise.search.hypermodel import release_graphs
-
     path = results / f"{job.key}.json"
     try:
         with FileLock(path.with_suffix(".lock"), blocking=False):
@@ -30,7 +29,7 @@ def run_job(job: Job, data_dir: Path, results: Path) -> None:
                 started, settings = time.monotonic(), dict(job.settings)
                 outcome = tasks.TASKS[job.task](tasks.load(job.source, data_dir, settings), **settings)
                 write_json(path, {"job": vars(job), "seconds": time.monotonic() - started} | outcome, None)
-                release_graphs()
+                gc.collect()  # models refer to themselves
     except Timeout:
         pass  # another process has it
 

@@ -43,10 +43,11 @@ def train(log: Log, noise: dict[str, Any] | None = None, **settings: Any) -> dic
     groups = {part: metrics[part] for part in ("valid", "test_before_refit") if part in metrics} | metrics["baselines"]
     figures = {f"{group} {name}": value for group, values in groups.items() for name, value in values.items()}
     figures |= metrics["test"] | metrics["timing"] | metrics["noise"] | {"best_epoch": metrics["best_epoch"]}
-    ranks, transitions = run.evaluate().values, run.evaluated_model.transitions
-    if transitions is not None:  # the network trains the same with the sparse term as without
-        transitions.mix.assign(0 * transitions.mix)
-        transitions.popularity_weight.assign(0)
+    ranks = run.evaluate().values
+    coefficients = run.evaluated_model.ranker.coefficients
+    if "transitions" in coefficients:  # the network trains the same with these terms as without
+        for name in ("transitions", "popularity"):
+            coefficients[name].assign(0 * coefficients[name])
         figures["NDCG@10 without counts"] = run.evaluate().metrics["test"]["NDCG@10"]
     return _outcome(figures, ranks)
 
@@ -76,7 +77,7 @@ def new_users(log: Log, **settings: Any) -> dict[str, Any]:
     held_out = log.events.users % _HELD_OUT_EVERY == 0
     run = tfrec_denoise.fit(replace(log, events=log.events.select(~held_out)), refit_for_serving=False, **settings)
     evaluation = run.evaluate(log)  # a user with no training event is unknown to the model
-    is_new = held_out[evaluation.cases.targets]
+    is_new = held_out[evaluation.held_out.targets]
     known, new = (summarize(evaluation.values[rows])["NDCG@10"] for rows in (~is_new, is_new))
     return {"figures": {"known NDCG@10": known, "new NDCG@10": new, "share kept": new / known}}
 

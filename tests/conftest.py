@@ -1,28 +1,40 @@
+import copy
 import gc
 import os
 import re
 import shutil
 import subprocess
+from contextlib import nullcontext
 from pathlib import Path
+
+# The models here are tiny: threads would only get in the way of the other test processes.
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from hypothesis import settings
 
 import tfrec_denoise
 from tfrec_denoise.cli import main
 from tfrec_denoise.data.demo import simulate
 from tfrec_denoise.data.interactions import Interactions, offsets_of
-from tfrec_denoise.runtime import start_tensorflow
+from tfrec_denoise.noise import gate
+from tfrec_denoise.noise import training as noise_training
+from tfrec_denoise.serving import export, session_check
+from tfrec_denoise.training import measuring
+from tfrec_denoise.training.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 
-# The models here are tiny: threads would only get in the way of the other test processes.
-os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
-os.environ.setdefault("OMP_NUM_THREADS", "1")
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
-start_tensorflow()
 gc.freeze()  # spares each collection a search of TensorFlow's own objects
+gc.set_threshold(200_000)  # tracing makes many objects, and few of them are garbage
+# On tiny models, optimising a graph takes far longer than running it. Commands in their own processes, exports'
+# sessions and tests with the fixture `grappler` do optimise theirs.
+tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("repeatable")
@@ -76,6 +88,80 @@ def events_of():
     return make
 
 
+@pytest.fixture(scope="session")
+def model_of():
+    """Makes a model with fresh weights, adapted to some events."""
+
+    def make(events, model, **settings):
+        recommender = Settings.create(model, **settings).create_model(events)
+        recommender.adapt(events)
+        return recommender
+
+    return make
+
+
+@pytest.fixture(scope="session", autouse=True)
+def baselines_and_detectors_are_fitted_once():
+    """Most fits are on the same few logs. These two depend on nothing but the arguments that they are kept by."""
+
+    def once(function, key):
+        results = {}
+
+        def remembering(*arguments):
+            if key(*arguments) not in results:
+                results[key(*arguments)] = function(*arguments)
+            return copy.deepcopy(results[key(*arguments)])
+
+        return remembering
+
+    def events_key(events, seed):
+        arrays = events.offsets, events.items, *events.columns.values()
+        return events.num_items, seed, *(array.tobytes() for array in arrays)
+
+    def baselines_key(model, protocol, split, test):
+        return model if model in measuring.BASELINES else "", protocol, split.digest, split.events.num_items
+
+    fit_detector = once(noise_training.fit_detector, events_key)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(measuring, "measure_baselines", once(measuring.measure_baselines, baselines_key))
+        patch.setattr(gate, "fit_detector", fit_detector)
+        patch.setattr(noise_training, "fit_detector", fit_detector)
+        yield
+
+
+@pytest.fixture
+def grappler():
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": False})
+    yield
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+
+
+@pytest.fixture
+def checks_in_process(monkeypatch):
+    """An export's check runs in a session of this process, and not in a fresh one."""
+    monkeypatch.setattr(export, "_fresh_process", nullcontext)
+    monkeypatch.setattr(export, "answers_of", lambda _, checks: session_check.answer(checks))
+
+
+@pytest.fixture
+def export_and_ask(checks_in_process, monkeypatch):
+    """Exports a run, and answers (signature, inputs) requests in the session of its check."""
+
+    def export_and_ask(run, folder, *requests):
+        answers = []
+
+        def answers_of(_, checks):
+            ours = [{"model": checks[0]["model"], "signature": name, "inputs": inputs} for name, inputs in requests]
+            answers.extend(session_check.answer(checks + ours))
+            return answers[: len(checks)]
+
+        monkeypatch.setattr(export, "answers_of", answers_of)
+        run.export(folder)
+        return answers[len(answers) - len(requests) :]
+
+    return export_and_ask
+
+
 @pytest.fixture
 def command(capsys):
     """Runs a command in this process, and returns its exit status, stdout and stderr."""
@@ -109,6 +195,14 @@ def run_folder(log_file, small, tmp_path_factory):
 @pytest.fixture(scope="session")
 def run(run_folder):
     return tfrec_denoise.load(run_folder)
+
+
+@pytest.fixture(scope="session")
+def popular_folder(log, tmp_path_factory):
+    """The simplest run, for what does not depend on the model."""
+    folder = tmp_path_factory.mktemp("popular") / "run"
+    tfrec_denoise.fit(log, "popularity", out=folder, progress=False)
+    return folder
 
 
 @pytest.fixture

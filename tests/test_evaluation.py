@@ -1,15 +1,25 @@
 import numpy as np
+import pandas as pd
 import pytest
 import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import ndcg_score
 
 import tfrec_denoise
+from tfrec_denoise import InputError
 from tfrec_denoise.data import chunks
 from tfrec_denoise.data.split import TEST, TRAIN, leave_one_out
+from tfrec_denoise.evaluation.held_out import EvaluationSet
 from tfrec_denoise.evaluation.metrics import summarize
-from tfrec_denoise.evaluation.ranking import Cases, Ranker
-from tfrec_denoise.models.factory import make_config, make_model
+from tfrec_denoise.evaluation.ranking import Evaluator
+from tfrec_denoise.reporting.text import describe_protocol
+from tfrec_denoise.scoring.histories import Histories
+from tfrec_denoise.training.settings import Settings
+
+
+def ranks_of(model, split, **protocol):
+    protocol = Settings.create("popularity", **protocol).protocol
+    return Evaluator(model, protocol).ranks(EvaluationSet.of(split, TEST, protocol)).tolist()
 
 
 def test_metrics_worked_on_paper():
@@ -33,30 +43,27 @@ def test_ndcg_is_scikit_learns():
         ({"candidates": "sampled"}, [2, 1, 3]),
     ],
 )
-def test_the_three_protocols_with_ties_against_the_target(events_of, protocol, ranks):
+def test_the_three_protocols_with_ties_against_the_target(events_of, model_of, protocol, ranks):
     # The training events give items 1 to 6 the counts 3, 1, 1, 1, 0 and 0.
     split = leave_one_out(events_of([[1, 2, 5, 3], [1, 3, 6, 1], [1, 4, 2, 6]]))
-    model = make_model(make_config("popularity", **protocol), 3, 6)
-    model.observe(split.up_to(TRAIN))
-    assert Ranker(model)(Cases.of(split, TEST, model.config)).tolist() == ranks
+    assert ranks_of(model_of(split.up_to(TRAIN), "popularity", **protocol), split, **protocol) == ranks
 
 
 @pytest.mark.parametrize("name", ["sasrec", "lightgcn"])
-def test_a_few_candidates_of_many_items_score_as_they_do_among_all(events_of, name):
-    model = make_model(make_config(name, transitions=False, candidates="sampled", sampled_negatives=2), 2, 200)
-    model.observe(events_of([[1, 2, 200, 2], [2, 7, 9]]))
+def test_a_few_candidates_of_many_items_score_as_they_do_among_all(events_of, model_of, name):
+    model = model_of(events_of([[1, 2, 200, 2], [2, 7, 9]]), name, transitions=False)
     model.refresh()
     history, user, items = tf.constant([[1, 2], [0, 0]]), tf.constant([0, -1]), np.array([[200, 7, 3], [2, 3, 9]])
     expected = np.take_along_axis(model.scores(history, user).numpy(), items, 1)
-    assert_allclose(model.scores_of(items, history, user, model.gate(history, user)), expected, 1e-4, 1e-7)
+    assert_allclose(model.candidate_scores(Histories.of(history, user), items), expected, 1e-4, 1e-7)
     assert expected[1].tolist() == [3, 0, 1]
 
 
-def test_scores_that_are_no_numbers_are_misses(events_of):
+def test_scores_that_are_no_numbers_are_misses(events_of, model_of):
     split = leave_one_out(events_of([[1, 2, 3, 4]]))
-    model = make_model(make_config("popularity"), 1, 4)
+    model = model_of(split.events, "popularity")
     model.item_counts.assign(np.full(5, np.nan))
-    assert Ranker(model)(Cases.of(split, TEST, model.config)).tolist() == [np.inf]
+    assert ranks_of(model, split) == [np.inf]
 
 
 @pytest.mark.xdist_group("run")
@@ -78,8 +85,37 @@ def test_in_another_log_an_unknown_target_is_a_miss_and_new_users_are_ranked(run
     assert (ranks["rank"] <= 20).sum() > 0.2 * len(ranks)
 
 
-def test_a_time_split_ranks_every_late_event(log, small):
-    metrics = tfrec_denoise.fit(log, progress=False, **small("caser", split="time", max_evaluated=100)).metrics
+@pytest.mark.parametrize("export", ["the same", "in milliseconds", "as dates", "an hour ahead", "without times"])
+def test_in_another_log_the_targets_that_the_run_learnt_from_are_left_out_and_counted(export):
+    days = pd.DataFrame({"user_id": np.repeat(list("abcd"), 6), "item_id": list("uvwxyz") * 4, "day": [*range(6)] * 4})
+    seconds = 1_700_000_000 + 86_400 * days.pop("day")
+    options = {"min_user_events": 1, "min_item_events": 1}
+    run = tfrec_denoise.fit(days.assign(timestamp=seconds), "popularity", progress=False, **options)
+    times = {
+        "the same": {"timestamp": seconds},
+        "in milliseconds": {"timestamp": 1000 * seconds + 250},
+        "as dates": {"timestamp": pd.to_datetime(seconds, unit="s").dt.strftime("%Y-%m-%d")},
+        "an hour ahead": {"timestamp": seconds + 3600},
+        "without times": {},
+    }
+    other = days.assign(**times[export]).drop([5, 10, 11])  # a now ends with a validation event, b with a training one
+    evaluation = run.evaluate(other)
+    assert evaluation.ranks["user_id"].tolist() == ["c", "d"]
+    assert evaluation.metrics["protocol"]["targets_already_seen"] == 2
+    assert "2 more were left out" in describe_protocol(evaluation.metrics["protocol"])
+    with pytest.raises(InputError, match="learnt from all 2 test events"):
+        run.evaluate(other[other["user_id"] < "c"])
+
+
+def test_a_later_return_to_a_learnt_item_is_a_target():
+    first = pd.DataFrame({"user_id": "a", "item_id": list("uvwxyz"), "timestamp": 1_700_000_000 + np.arange(6)})
+    run = tfrec_denoise.fit(first, "popularity", progress=False, min_user_events=1, min_item_events=1)
+    next_week = first[:3].assign(timestamp=first["timestamp"] + 7 * 86_400)
+    assert run.evaluate(next_week).ranks["item_id"].tolist() == ["w"]
+
+
+def test_a_time_split_ranks_every_late_event(log):
+    metrics = tfrec_denoise.fit(log, "transitions", progress=False, split="time", max_evaluated=100).metrics
     assert metrics["protocol"]["split"] == "time"
     assert metrics["protocol"]["test_targets"] == pytest.approx(0.1 * len(log.events), abs=5)
     assert metrics["protocol"]["evaluated_targets"] == 100
@@ -90,7 +126,7 @@ def test_tfrs_finds_the_same_hit_rate_and_the_same_items(log, frame, small):
     from tfrec_denoise import tfrs as bridge
 
     settings = small(
-        "gru4rec", epochs=8, learning_rate=0.03, transitions=False, seen_items="keep", refit_for_serving=False
+        "stamp", epochs=8, learning_rate=0.03, transitions=False, seen_items="keep", refit_for_serving=False
     )
     run = tfrec_denoise.fit(log, progress=False, **settings)
     histories = frame[frame["item_id"].isin(log.item_ids)].groupby("user_id")["item_id"].agg(list)[log.user_ids]

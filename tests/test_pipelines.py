@@ -6,10 +6,11 @@ import pytest
 
 from pipelines import run, tasks
 from pipelines.recipe import Recipe
+from tfrec_denoise.data import DataConfig
 from tfrec_denoise.data.split import TRAIN, leave_one_out
 from tfrec_denoise.evaluation.significance import margin, paired_p_value
 from tfrec_denoise.files.atomic import read_yaml
-from tfrec_denoise.models.factory import make_config
+from tfrec_denoise.training.settings import Settings
 
 RECIPES = sorted((Path(run.__file__).parent / "recipes").glob("*.yaml"))
 
@@ -21,7 +22,9 @@ def test_every_recipe_has_valid_settings(path):
     assert len({job.key for job in jobs}) == len(jobs) > 0
     assert {*recipe.against, *recipe.against.values()} <= set(recipe.variants)
     for job in jobs if recipe.task != "detect" else ():
-        assert make_config(**{key: value for key, value in job.settings.items() if key != "noise"}).model
+        assert Settings.create(
+            **{key: value for key, value in job.settings.items() if key not in ("noise", *DataConfig.model_fields)}
+        ).model
 
 
 def test_the_runner_skips_finished_jobs_and_marks_the_rest(log_file, tmp_path, capsys):

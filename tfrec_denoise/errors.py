@@ -17,4 +17,4 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
 
 
 class Diverged(InputError):
-    """The loss stopped being a number."""
+    """The loss, or a weight, stopped being a number."""

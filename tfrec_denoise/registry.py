@@ -1,41 +1,62 @@
-"""The models by name. Importing this module does not start TensorFlow."""
+"""The models, backbones and losses by name. Importing this module does not start TensorFlow."""
 
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Literal
 
 from tfrec_denoise.errors import unknown_name
 
 BACKBONES: dict[str, str | type] = {
-    "gru4rec": "backbones.gru4rec:GRU4Rec",
-    "narm": "backbones.narm:NARM",
-    "stamp": "backbones.stamp:STAMP",
-    "caser": "backbones.caser:Caser",
-    "sasrec": "backbones.sasrec:SASRec",
-    "bert4rec": "backbones.bert4rec:BERT4Rec",
+    "gru4rec": "models.backbones.gru4rec:GRU4Rec",
+    "narm": "models.backbones.narm:NARM",
+    "stamp": "models.backbones.stamp:STAMP",
+    "caser": "models.backbones.caser:Caser",
+    "sasrec": "models.backbones.sasrec:SASRec",
+    "bert4rec": "models.backbones.bert4rec:BERT4Rec",
 }
 MODELS: dict[str, str | type] = {
-    "s2hyrec": "s2hyrec:S2HyRec",
-    "hsd": "hsd:HSD",
-    "popularity": "baselines.popularity:Popularity",
-    "transitions": "baselines.transitions:Transitions",
-    "dsan": "baselines.dsan:DSAN",
-    "fmlp": "baselines.fmlp:FMLP",
-    "lightgcn": "baselines.lightgcn:LightGCN",
-    "srgnn": "baselines.srgnn:SRGNN",
-    "selfgnn": "baselines.selfgnn:SelfGNN",
-    "biasmf": "baselines.biasmf:BiasMF",
+    "s2hyrec": "models.s2hyrec:S2HyRec",
+    "hsd": "models.hsd:HSD",
+    "popularity": "models.baselines.popularity:Popularity",
+    "transitions": "models.baselines.transitions:Transitions",
+    "dsan": "models.baselines.dsan:DSAN",
+    "fmlp": "models.baselines.fmlp:FMLP",
+    "lightgcn": "models.baselines.lightgcn:LightGCN",
+    "srgnn": "models.baselines.srgnn:SRGNN",
+    "selfgnn": "models.baselines.selfgnn:SelfGNN",
+    "biasmf": "models.baselines.biasmf:BiasMF",
+}
+LOSSES: dict[str, str | type] = {
+    "softmax": "training.losses:Softmax",
+    "bpr": "training.losses:BPR",
+    "hinge": "training.losses:Hinge",
+    "retrieval": "tfrs:RetrievalLoss",
 }
 
 
 def register_backbone(name: str, backbone: type) -> None:
-    """Make a `Backbone` subclass available as `model=name`, and behind HSD as `backbone=name`."""
+    """Make a sequence encoder available as `model=name`, and behind HSD as `backbone=name`.
+
+    Args:
+        name: what settings and stored runs call it. Register it before you load those runs too.
+        backbone: a subclass of `tfrec_denoise.models.backbones.base.Backbone`.
+    """
     BACKBONES[name] = backbone
 
 
-def find(name: str, kind: str = "model") -> Any:
-    """The class that a model's or a backbone's name stands for."""
-    known = BACKBONES if kind == "backbone" else MODELS | BACKBONES
+def register_model(name: str, model: type) -> None:
+    """Make a whole model available as `model=name`, to train, tune, evaluate and export.
+
+    Args:
+        name: what settings and stored runs call it. Register it before you load those runs too.
+        model: a subclass of `tfrec_denoise.models.Recommender`, or of `NeuralRecommender` if it has weights to train.
+    """
+    MODELS[name] = model
+
+
+def find(name: str, kind: Literal["model", "backbone", "loss"] = "model") -> Any:
+    """The class that a name stands for. A backbone's name is a model's too."""
+    known = {"model": MODELS | BACKBONES, "backbone": BACKBONES, "loss": LOSSES}[kind]
     if str(name) not in known:
         raise unknown_name(kind, str(name), known)
     entry = known[name]
-    return resolve_name(f"tfrec_denoise.models.{entry}") if isinstance(entry, str) else entry
+    return resolve_name(f"tfrec_denoise.{entry}") if isinstance(entry, str) else entry

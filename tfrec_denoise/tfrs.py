@@ -9,8 +9,8 @@ import tfrec_denoise.models  # noqa: F401  (starts TensorFlow on Keras 3, before
 from tfrec_denoise.data.batches import Batch
 from tfrec_denoise.data.interactions import Interactions
 from tfrec_denoise.errors import InputError
-from tfrec_denoise.models.base import Forward
-from tfrec_denoise.models.config import ModelConfig
+from tfrec_denoise.models.config import NetworkConfig
+from tfrec_denoise.models.neural import Forward
 from tfrec_denoise.training.losses import RankingLoss
 
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ except (ImportError, AttributeError, ValueError) as error:
 class RetrievalLoss(RankingLoss):
     """`tfrs.tasks.Retrieval`: the batch's other targets are the negatives, corrected for their popularity."""
 
-    def __init__(self, config: ModelConfig, events: Interactions) -> None:
-        super().__init__(config, events)
+    def __init__(self, config: NetworkConfig, events: Interactions, removes_seen: bool) -> None:
+        super().__init__(config, events, removes_seen)
         self.task = tf.function(tfrs.tasks.Retrieval(remove_accidental_hits=True))  # it needs AutoGraph
 
     def negatives(self, batch: Batch, rng: np.random.Generator) -> Batch:

@@ -19,7 +19,7 @@ def api(folder: Path) -> dict[str, float]:
     history = run.log.item_ids[:_HISTORY]
     run.recommend(history)
     return {
-        "inspect": median_seconds(lambda: tfrec_denoise.load_log(str(run.log.source), min_item_events=1)),
+        "inspect": median_seconds(lambda: tfrec_denoise.load_log(str(run.log.source), min_user_events=5)),
         "evaluate": median_seconds(run.evaluate),
         "recommend one": median_seconds(lambda: run.recommend(history), 50),
         "recommend all": median_seconds(run.recommend_users),

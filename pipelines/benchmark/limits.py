@@ -58,19 +58,23 @@ def _machine() -> Figures:
 
 
 def _step(bench: Bench, dataset: str, settings: dict[str, Any]) -> Figures:
-    from tfrec_denoise.training.stages import Fitting
+    from tfrec_denoise.training.config import TrainingConfig
+    from tfrec_denoise.training.trainer import Trainer
 
     source = bench.log_file(dataset) if dataset == "tmall-sized" else dataset
     options = {"min_user_events": 5} if dataset == "tmall-sized" else {"data_dir": bench.data_dir}
     config, split = configure(load_log(source, **options), settings | {"transitions": False})
-    trainer = Fitting(config, split).trainer
-    trainer.observe(split.up_to(TRAIN))
-    plan, epochs = trainer.plan(0), [trainer.run_epoch(epoch) for epoch in range(3)]
+    model: Any = config.create_model(split.events)
+    model.adapt(split.up_to(TRAIN))
+    trainer = Trainer(model, config.training or TrainingConfig())
+    plan = trainer.batches.plan(0)
+    epochs = [trainer.run_epoch(epoch) for epoch in range(3)]
     plan.sort(key=lambda examples: examples.lengths.max())
     places = ((np.arange(_SAMPLED_BATCHES) + 0.5) * len(plan) / _SAMPLED_BATCHES).astype(int)
+    batches = [trainer.batches.make(plan[place], 0, place, 0) for place in places]
     return {
         "seconds": median(epoch.seconds for epoch in epochs) / len(plan),
-        "flops": np.mean([forward_flops(partial(trainer.loss, trainer.batch(plan[n], 0, n, 0))) for n in places]) * 3,
+        "flops": np.mean([forward_flops(partial(model.batch_loss, batch)) for batch in batches]) * 3,
         "bytes": _PASSES_OF_ADAM * sum(weight.numpy().nbytes for weight in trainer.model.trainable_weights),
     }
 

@@ -20,7 +20,7 @@ def _command(*arguments: object) -> Figures:
 
 
 def _data_flags(bench: Bench, shape: str) -> tuple[object, ...]:
-    return "--dataset", bench.log_file(shape), "--min-item-events", 1
+    return "--dataset", bench.log_file(shape), "--min-user-events", 5
 
 
 def _train(bench: Bench, shape: str, run: Path, *settings: str) -> Figures:

@@ -9,12 +9,12 @@ import threading
 from pathlib import Path
 
 from tfrec_denoise import InputError
-from tfrec_denoise.models.factory import make_config
 from tfrec_denoise.search import sharing
 from tfrec_denoise.search.oracles import Outcome, make_oracle
 from tfrec_denoise.search.roles import Role
 from tfrec_denoise.search.space import Space
 from tfrec_denoise.search.tuner import Tuner
+from tfrec_denoise.training.settings import Settings
 
 FORK = multiprocessing.get_context("fork")
 HOST, PORT = "127.0.0.1", 23460
@@ -47,7 +47,7 @@ def work(tuner, behaviour, all_busy):
 
 
 def share(folder, behaviours):
-    config = make_config("sasrec")
+    config = Settings.create("sasrec")
     space = Space.checked({"dropout": [0.1, 0.2, 0.3]}, config)
     tuner = Signing(make_oracle("grid", space, config, None, folder / "oracle.json"), None, folder)
     all_busy = FORK.Barrier(len(behaviours))

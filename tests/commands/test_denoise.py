@@ -5,6 +5,8 @@ from numpy.testing import assert_allclose
 
 import tfrec_denoise
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_command_keeps_every_row_and_column_and_never_its_input(frame, command, tmp_path):
     mine = frame.rename(columns={"user_id": "Visitor ID"}).assign(note="007").sample(frac=1, random_state=0)
@@ -13,7 +15,7 @@ def test_the_command_keeps_every_row_and_column_and_never_its_input(frame, comma
     path, scores, cleaned, run = (tmp_path / name for name in ("log.csv", "scores.csv", "cleaned.csv", "run"))
     mine.to_csv(path, index=False)
     before = path.read_bytes()
-    command("train", "--dataset", path, "--model", "popularity", "--out", run)
+    command("train", "--dataset", path, "--model", "popularity", "--min-item-events", 5, "--out", run)
     assert command("denoise", run, "--out", scores, "--cleaned", cleaned, "--threshold", 0.1)[0] == 0
 
     written, safe = pd.read_csv(scores), mine.replace("=1+1", "'=1+1").astype(str).reset_index(drop=True)

@@ -12,9 +12,12 @@ import pytest
 import tfrec_denoise
 from tfrec_denoise import InputError
 from tfrec_denoise.files.atomic import locked
-from tfrec_denoise.training.checkpoint import Checkpoint, State
+from tfrec_denoise.run.checkpoint import Checkpoint
+from tfrec_denoise.training.state import State
 
-shares_the_run = pytest.mark.xdist_group("run")
+
+def shares_the_run(test):
+    return pytest.mark.slow(pytest.mark.xdist_group("run")(test))
 
 
 @shares_the_run
@@ -77,6 +80,7 @@ def test_a_damaged_run_is_named_as_such(run_folder, command, tmp_path, name):
         (["--model", "sasrek"], "Did you mean 'sasrec'"),
         (["--set", "widht=3"], "Did you mean 'width'"),
         (["--set", "width"], "key=value"),
+        (["--set", "width=10000000"], "width='10000000'"),
         (["--epochs", "0"], "epochs=0"),
         (["--config", "absent.yaml"], "absent.yaml"),
         (["--resume"], "needs the --out"),
@@ -119,17 +123,19 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.iterdir()] == ["checkpoint.npz"]
 
 
+@pytest.mark.slow
 def test_a_run_that_is_stopped_three_ways_resumes_to_the_unbroken_figures(log_file, command, tmp_path):
     flags = [
         "--dataset",
         str(log_file),
         "--model",
-        "gru4rec",
+        "biasmf",
         "--epochs",
         "60",
         "--set",
         "width=16",
         "patience=60",
+        "transitions=false",
         "--json",
     ]
     checkpoint, written = tmp_path / "broken.partial" / "checkpoint.npz", None

@@ -14,9 +14,9 @@ import pytest
 import tfrec_denoise
 from tfrec_denoise import InputError
 from tfrec_denoise.files.atomic import read_yaml
-from tfrec_denoise.models.factory import make_config
 from tfrec_denoise.search.hypermodel import RecommenderHyperModel
 from tfrec_denoise.search.space import Space
+from tfrec_denoise.training.settings import Settings
 
 SMALL = {
     "model": "stamp",
@@ -141,7 +141,7 @@ def test_a_finished_trial_is_freed(log, small):
     hypermodel, hp = RecommenderHyperModel(log, SPACE, **small("sasrec")), keras_tuner.HyperParameters()
     model = hypermodel.build(hp)
     hypermodel.fit(hp, model)
-    table = weakref.ref(model.item_table.value.handle)
+    table = weakref.ref(model.item_encoder.table.value.handle)
     del model
     hypermodel.build(hp)
     gc.collect()
@@ -151,14 +151,15 @@ def test_a_finished_trial_is_freed(log, small):
 def test_trials_share_the_gated_log_if_their_detectors_are_alike(log, small):
     hypermodel, hp = RecommenderHyperModel(log, SPACE, **small("hsd", backbone="sasrec")), keras_tuner.HyperParameters()
     events, first, second = hypermodel.split.up_to(0), hypermodel.build(hp), hypermodel.build(hp)
-    first.observe(events)
-    second.observe(events)
-    assert second.trust is first.trust
-    assert second.linked_vectors() is first.linked_vectors()
+    first.adapt(events)
+    second.adapt(events)
+    assert second.log.counted is first.log.counted
     second.detector.odds_scale.assign([9.0, 9, 9])
-    second.observe(events)
-    assert second.trust.mean() < 0.5 < first.trust.mean()
-    assert second.links()[2].sum() < first.links()[2].sum()
+    second.adapt(events)
+    assert second.log.counted.weights.mean() < 0.5 < first.log.counted.weights.mean()
+    first.fit_terms()
+    second.fit_terms()
+    assert second.terms["transitions"].strengths.numpy().sum() < first.terms["transitions"].strengths.numpy().sum()
 
 
 @pytest.mark.slow
@@ -178,7 +179,7 @@ def test_the_docs_hypermodel_runs_in_a_stock_tuner(log, docs_code, tmp_path, mon
 )
 def test_the_papers_grids(name, settings, size):
     entries = read_yaml(Path(__file__).parents[2] / "tuning" / f"{name}.yaml")
-    assert Space.checked(entries, make_config(**settings)).grid_size == size
+    assert Space.checked(entries, Settings.create(**settings)).grid_size == size
 
 
 @pytest.mark.parametrize(
@@ -193,4 +194,4 @@ def test_the_papers_grids(name, settings, size):
 )
 def test_a_wrong_space_is_named(entries, message):
     with pytest.raises(InputError, match=message):
-        Space.checked(entries, make_config("sasrec"))
+        Space.checked(entries, Settings.create("sasrec"))

@@ -5,9 +5,9 @@ from collections import Counter
 import keras_tuner
 import pytest
 
-from tfrec_denoise.models.factory import make_config
 from tfrec_denoise.search.oracles import DurableOracle, Outcome, make_oracle
 from tfrec_denoise.search.space import Space
+from tfrec_denoise.training.settings import Settings
 
 RANGE = {"dropout": {"min": 0.0, "max": 0.9}}
 
@@ -17,7 +17,7 @@ def hyperband(tmp_path):
     """Makes an oracle, which goes on from the last one saved."""
 
     def make(entries=RANGE, max_trials=None):
-        config = make_config("sasrec", epochs=27)
+        config = Settings.create("sasrec", epochs=27)
         oracle = make_oracle("hyperband", Space.checked(entries, config), config, max_trials, tmp_path / "oracle.json")
         if oracle.path.exists():
             oracle.reload()

@@ -14,7 +14,7 @@ import pytest
 
 import tfrec_denoise
 from tfrec_denoise import InputError
-from tfrec_denoise.run import storage
+from tfrec_denoise.run import fitting, storage
 
 CASES = Path(__file__).with_name("cases")
 WHOLE = {"min_user_events": 1, "min_item_events": 1}
@@ -166,6 +166,8 @@ def test_cleaned_parquet_opens_with_the_logs_own_types(here, command):
     objects = pd.read_parquet(clean(command, "empty-properties.jsonl", "c.parquet"))
     events = [json.loads(line) for line in (CASES / "empty-properties.jsonl").read_text().splitlines()]
     assert objects.to_dict("records") == [event | {"properties": "{}"} for event in events]
+    partitioned = pd.read_parquet(clean(command, "hive", "c.parquet"))
+    assert partitioned.to_dict("records") == pd.read_parquet(CASES / "hive").to_dict("records")
 
 
 def test_too_many_rows_for_a_sheet_are_refused_before_any_scoring(here, command, monkeypatch):
@@ -182,8 +184,8 @@ def test_overwrite_replaces_the_runs_own_files_alone_and_keeps_it_private(here, 
     Path("run/weights/mine.npz").write_text("mine")
     Path("run").chmod(0o750)
     Path("run/events.npz").chmod(0o600)
-    drafts, write = [], storage.write_record
-    monkeypatch.setattr(storage, "write_record", lambda run, draft: drafts.append(mode_of(draft)) or write(run, draft))
+    drafts, write = [], fitting.write_record
+    monkeypatch.setattr(fitting, "write_record", lambda run, draft: drafts.append(mode_of(draft)) or write(run, draft))
     flags = ["--config", "run/config.yaml", "--seed", 1, "--out", "run", "--overwrite"]
     assert command("train", "--dataset", "run/log.csv", *flags)[0] == 0
     assert Path("run/log.csv").read_bytes() == Path("log.csv").read_bytes()

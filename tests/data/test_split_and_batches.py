@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,13 +9,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tfrec_denoise import InputError, load_log
 from tfrec_denoise.data import diffusion
-from tfrec_denoise.data.batches import bucketed, sampled_events, to_batch, windows
+from tfrec_denoise.data.batches import bucketed, sampled_events, windows
 from tfrec_denoise.data.chunks import chunks
 from tfrec_denoise.data.demo import simulate
 from tfrec_denoise.data.diffusion import item_vectors
 from tfrec_denoise.data.graph import SlicedGraph, time_slices
 from tfrec_denoise.data.negatives import unseen_from_pool, unseen_sample
 from tfrec_denoise.data.split import TEST, TRAIN, VALID, by_time, leave_one_out, split_log
+from tfrec_denoise.scoring.histories import Histories
 
 histories = st.lists(st.lists(st.integers(1, 9), max_size=25), max_size=6).map(lambda rows: [*rows, [1, 2, 3]])
 seeds = st.integers(0, 99).map(np.random.default_rng)
@@ -52,11 +55,11 @@ def test_an_own_split_without_validation_takes_the_last_training_event(tmp_path)
 def test_an_epoch_of_windows_predicts_each_event_once_from_its_own_past(events_of, rows, limit, size, rng):
     events, predicted = events_of(rows), []
     for examples in bucketed(windows(events, limit, rng), size, rng):
-        batch = to_batch(events, examples)
-        assert batch["history"].shape[1] <= limit
-        assert_array_equal(batch["history"][batch["history"] > 0], events.items[batch["event"] - 1])
-        assert_array_equal(events.users[examples.starts], batch["user"])
-        predicted += batch["event"].tolist()
+        histories = Histories.from_log(events, examples.starts, examples.stops, examples.stops)
+        assert histories.items.shape[1] <= limit
+        assert_array_equal(histories.items[histories.is_event], events.items[examples.targets - 1])
+        assert_array_equal(events.users[examples.starts], histories.user)
+        predicted += examples.targets.tolist()
     assert sorted(predicted) == np.flatnonzero(events.positions > 0).tolist()
 
 
@@ -95,6 +98,13 @@ def test_slices_are_equal_spans_of_time_or_equal_parts_of_a_history(events_of):
     timed = events_of([[1, 2, 3], [1, 2]], times=[0, 10**17, 9 * 10**18, 3 * 10**18, 5 * 10**18])
     assert time_slices(timed, 3).tolist() == [0, 0, 2, 1, 1]
     assert time_slices(events_of([[1, 2, 3, 4], [1, 2]]), 2).tolist() == [0, 0, 1, 1, 0, 1]
+
+
+@pytest.mark.parametrize("absurd", [[-2_134_949_234], [2_122_867_355, 0], [1_511_000_000 - 60 * 86_400]])
+def test_a_few_absurd_times_leave_the_slices_of_the_rest_even(events_of, absurd):
+    genuine = np.linspace(1_511_000_000, 1_511_000_000 + 9 * 86_400, 300).astype(int).tolist()
+    events = events_of([[1] * (300 + len(absurd))], times=genuine + absurd)
+    assert np.bincount(time_slices(events, 3)[:300]) == pytest.approx([100] * 3, abs=10)
 
 
 @given(histories, st.integers(1, 3), st.booleans(), seeds)
@@ -181,7 +191,7 @@ def test_item_vectors_tell_groups_apart_and_ignore_untrusted_events(events_of):
     groups = [1 + 50 * (user % 2) + rng.permutation(50)[:8] for user in range(200)]
     events = events_of([*groups, *[[1, 51]] * 99], num_items=101)
     trust = (events.users < 200).astype(np.float32)
-    vectors = item_vectors(events, 2, trust)
+    vectors = item_vectors(replace(events, weights=trust), 2)
     assert_allclose(np.linalg.norm(vectors, axis=1), [0] + [1] * 100 + [0], atol=1e-5)
     assert_allclose(vectors, item_vectors(events.select(trust > 0), 2), atol=1e-3)
     assert (vectors[1:51, 0, None] * vectors[51:101, 0] < 0).all()

@@ -1,86 +1,147 @@
-"""What every model must do, from training to a SavedModel in a process that never imports this package."""
+"""What every model must do, from learning a planted rule to Keras's own saving and a SavedModel."""
 
 import keras
 import numpy as np
 import pandas as pd
 import pytest
-import tensorflow as tf
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import tfrec_denoise
+from tfrec_denoise.data.split import TEST
+from tfrec_denoise.evaluation.held_out import EvaluationSet
+from tfrec_denoise.evaluation.metrics import summarize
+from tfrec_denoise.evaluation.ranking import Evaluator
+from tfrec_denoise.layers.weights import get_weights
+from tfrec_denoise.models import NeuralRecommender
 from tfrec_denoise.registry import BACKBONES, MODELS
-from tfrec_denoise.serving import export
 
-VARIANTS = {name: {"model": name} for name in MODELS | BACKBONES if name != "hsd"}
-VARIANTS |= {f"hsd+{name}": {"model": "hsd", "backbone": name, "preset": "paper"} for name in BACKBONES}
-VARIANTS |= {f"hsd+{name}-best": {"model": "hsd", "backbone": name} for name in ("sasrec", "caser")}
-VARIANTS["transitions-repeats"] = {"model": "transitions", "seen_items": "keep"}
-VARIANTS["s2hyrec-paper"] = {"model": "s2hyrec", "preset": "paper", "candidates": "all"}
+pytestmark = pytest.mark.slow
+
+REGISTERED = {name: {"model": name} for name in MODELS | BACKBONES}
+REGISTERED["hsd"] |= {"backbone": "sasrec"}
+for name in ("hsd", "sasrec", "bert4rec", "fmlp"):
+    REGISTERED[name]["layers"] = 2 if name == "sasrec" else 1
+REGISTERED["bert4rec"] |= {"epochs": 40, "learning_rate": 0.01}  # only its masked events teach it
+VARIANTS = REGISTERED | {
+    "hsd-paper": {"model": "hsd", "backbone": "bert4rec", "preset": "paper", "examples": "every", "layers": 1},
+    "transitions-repeats": {"model": "transitions", "seen_items": "keep"},
+}
+SHELVES, SHELF = 12, 12
+HISTORIES = np.array([[*range(1, 31)], [0, 7, 0, 3, *[0] * 26], [5, *[0] * 29], [0] * 30], np.int32)
+USERS = np.array([0, 1, -1, 2], np.int32)
 
 
-@pytest.fixture(scope="module", params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in VARIANTS])
-def trained(request, log, small, tmp_path_factory):
-    """A run as it was trained, and as it was read back. Without a refit, it serves what it evaluated."""
-    folder = tmp_path_factory.mktemp("contract") / "run"
-    settings = small(**VARIANTS[request.param], epochs=6, patience=6, learning_rate=0.01, refit_for_serving=False)
-    return tfrec_denoise.fit(log, out=folder, progress=False, **settings), tfrec_denoise.load(folder)
+def each(variants):
+    return [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in variants]
 
 
 @pytest.fixture(scope="module")
-def histories(frame, log):
-    kept = frame[frame["item_id"].isin(log.item_ids)]
-    return kept.groupby("user_id")["item_id"].agg(list)[log.user_ids]
+def walks():
+    """The planted rule: each user walks along one shelf. Every item is about as popular as any other."""
+    rng = np.random.default_rng(0)
+    places = zip(rng.integers(SHELVES, size=240), rng.integers(SHELF, size=240), strict=True)
+    return {
+        f"u{user:03d}": [f"{shelf:02d}-{(start + step) % SHELF:02d}" for step in range(8)]
+        for user, (shelf, start) in enumerate(places)
+    }
 
 
-def test_it_is_a_keras_model_whose_loss_falls(trained):
-    run, _ = trained
-    assert isinstance(run.model, keras.Model)
-    if run.model.trainable_weights:
-        assert run.history["loss"][5] < run.history["loss"][0]
-    else:
-        assert run.metrics["test"]["HR@20"] > 20 / len(run.log.item_ids)
+@pytest.fixture(scope="module")
+def train(walks, small):
+    log = tfrec_denoise.load_log(pd.Series(walks, name="item_id").explode().rename_axis("user_id").reset_index())
+
+    def fit(name, **options):
+        settings = small(**{"epochs": 8, "patience": 40, "learning_rate": 0.02} | VARIANTS[name])
+        if name not in ("popularity", "transitions", "transitions-repeats", "s2hyrec", "selfgnn", "lightgcn"):
+            settings["warm_start"] = False  # it would bring the counts into the network
+        return tfrec_denoise.fit(log, progress=False, **settings, **options)
+
+    return fit
 
 
-def test_a_stored_run_gives_the_figures_that_it_was_stored_with(trained):
-    run, stored = trained
+@pytest.fixture(scope="module")
+def trained(request, train, tmp_path_factory):
+    """A run as it was trained, and as it was read back. Without its last refit, it serves what it evaluated."""
+    folder = tmp_path_factory.mktemp("contract") / "run"
+    return request.param, train(request.param, out=folder, refit_for_serving=False), tfrec_denoise.load(folder)
+
+
+def contract():
+    return pytest.mark.parametrize("trained", each(VARIANTS), indirect=True)
+
+
+@contract()
+def test_it_learns_a_planted_rule_without_counts(trained):
+    name, run, stored = trained
+    if name == "popularity":
+        assert run.metrics["test"]["HR@10"] < 2 * 10 / (SHELVES * SHELF)  # the rule leaves it nothing but chance
+        return
+    hit_rate = run.metrics["test"]["HR@10"]
+    if isinstance(stored.model, NeuralRecommender):
+        protocol = run.config.protocol
+        test = EvaluationSet.of(run.record.split, TEST, protocol)
+        hit_rate = summarize(Evaluator(stored.model, protocol, network_only=True).ranks(test))["HR@10"]
+        assert run.history["loss"][7] < run.history["loss"][0]
+    # Knowing the shelf is enough for a hit, so half of the targets is a lenient bound.
+    assert hit_rate > 0.5 > 3 * run.metrics["baselines"]["popularity"]["HR@10"]
+    assert run.metrics["recoveries"] == []
+
+
+@contract()
+def test_the_stored_run_gives_its_figures_and_the_serving_refit_changes_no_rank(trained, train):
+    name, run, stored = trained
     assert stored.evaluate().metrics["test"] == run.metrics["test"] == stored.metrics["test"]
+    if name not in REGISTERED:
+        return
+    refitted = train(name, refit_for_serving=True)
+    assert list(refitted.record.weights) == ["train", "train+valid", "all"]
+    for part in ("valid", "test_before_refit", "test"):
+        assert refitted.metrics[part] == run.metrics[part]
+    # Ranks follow from the evaluated weights alone, as the first assertion shows.
+    for weight, value in run.record.weights["train+valid"].items():
+        assert_array_equal(refitted.record.weights["train+valid"][weight], value, weight)
 
 
+@contract()
 def test_scores_depend_on_neither_padding_nor_the_other_rows(trained):
-    model = trained[1].model
-    batch = tf.constant([[*range(1, 31)], [0, 7, 0, 3, *[0] * 26], [5, *[0] * 29], [0] * 30])
-    together = model.scores(batch, tf.constant([0, 1, -1, 2]))
+    model = trained[2].model
+    together = model.scores(HISTORIES, USERS)
     assert np.isfinite(together).all()
-    assert_allclose(together[1], model.scores(tf.constant([[7, 3]]), tf.constant([1]))[0], rtol=1e-3, atol=1e-4)
-    assert_allclose(together[2], model.scores(tf.constant([[5]]), tf.constant([-1]))[0], rtol=1e-3, atol=1e-4)
+    assert_allclose(together[1], model.scores([[7, 3]], [1])[0], rtol=1e-3, atol=1e-4)
+    assert_allclose(together[2], model.scores([[5]])[0], rtol=1e-3, atol=1e-4)
 
 
-def test_the_export_agrees_with_recommend_and_with_evaluation(trained, histories, tmp_path, monkeypatch):
-    _, run = trained
-    users, k = histories.index[:24].tolist(), 40
-    before_test = [history[:-1] for history in histories[users]]
-    longest = max(map(len, histories[users]))
+@contract()
+def test_keras_saves_loads_and_predicts_it(trained, tmp_path):
+    model = trained[2].model
+    model.save(tmp_path / "model.keras")
+    loaded = keras.models.load_model(tmp_path / "model.keras")
+    assert_allclose(loaded.predict((HISTORIES, USERS), verbose=0), model.scores(HISTORIES, USERS), 1e-4, 1e-5)
 
-    def request(signature, rows, **inputs):
-        history = [row + [""] * (longest - len(row)) for row in rows]
-        return {"signature": signature, "inputs": {"history": history, **inputs}}
+    model.save_weights(tmp_path / "model.weights.h5")
+    fresh = type(model).from_config(model.get_config())
+    fresh.load_weights(tmp_path / "model.weights.h5")
+    got = get_weights(fresh)
+    for name, value in get_weights(model).items():
+        if "seed_generator" not in name:  # no layer draws from Keras's own seeds
+            assert_array_equal(got[name], value, name)
 
+
+@contract()
+def test_the_export_agrees_with_recommend_and_with_evaluation(trained, walks, export_and_ask, tmp_path):
+    run = trained[2]
+    users, k = list(walks)[:12], 40
+    whole = [walks[user] for user in users]
+    before_test = [history[:-1] for history in whole]
     blank = [[""]] * len(users)
     known = {"user": users, "k": [k] * len(users), "exclude": blank, "allow": blank}
-    ours = [
-        request("serving_default", before_test),
-        request("recommend", histories[users], **known),
-        request("recommend", before_test, **known),
-    ]
-    answers, answers_of = [], export.answers_of
-
-    def with_ours(process, checks):  # the export's own check starts a fresh process anyway
-        answers.extend(answers_of(process, checks + [{"model": checks[0]["model"], **each} for each in ours]))
-        return answers[: len(checks)]
-
-    monkeypatch.setattr(export, "answers_of", with_ours)
-    run.export(tmp_path / "served")
-    anonymous, whole, evaluated = answers[-3:]
+    anonymous, served, evaluated = export_and_ask(
+        run,
+        tmp_path / "served",
+        ("serving_default", {"history": before_test}),
+        ("recommend", {"history": whole, **known}),
+        ("recommend", {"history": before_test, **known}),
+    )
 
     def assert_same(answer, row, expected):
         assert_allclose(answer["scores"][row], expected["score"], rtol=1e-3, atol=1e-4)
@@ -91,7 +152,7 @@ def test_the_export_agrees_with_recommend_and_with_evaluation(trained, histories
     listed, ranks = run.recommend_users(users, k=k), run.evaluate().ranks.set_index("user_id")
     for row, user in enumerate(users):
         assert_same(anonymous, row, run.recommend(before_test[row]))
-        assert_same(whole, row, listed[listed["user_id"] == user])
+        assert_same(served, row, listed[listed["user_id"] == user])
         target, rank = ranks.loc[user]
         items, scores = evaluated["items"][row], np.array(evaluated["scores"][row])
         if target in items:

@@ -12,12 +12,13 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
+import tfrec_denoise
 from tfrec_denoise.files.atomic import read_yaml
 from tfrec_denoise.noise.classifier import REACH
 from tfrec_denoise.serving import export, signatures
 from tfrec_denoise.serving.session_check import answer, unservable_operations
 
-pytestmark = pytest.mark.xdist_group("run")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("run")]
 
 
 @pytest.fixture(scope="module")
@@ -95,14 +96,16 @@ def test_operations_that_a_server_cannot_run_are_found():
     assert unservable_operations(graph) == {"PyFunc", "_XlaMustCompile"}
 
 
-def test_an_export_that_fails_its_check_is_not_published(run, tmp_path, monkeypatch):
+def test_an_export_that_fails_its_check_is_not_published(popular_folder, checks_in_process, tmp_path, monkeypatch):
     monkeypatch.setattr(export, "answers_of", lambda _, asked: [{"scores": 0}] * len(asked))
     with pytest.raises(RuntimeError, match="does not give the model's scores"):
-        run.export(tmp_path / "served")
+        tfrec_denoise.load(popular_folder).export(tmp_path / "served")
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and path.suffix != ".lock"]
 
 
-def test_a_full_disk_is_one_message_and_the_draft_was_private(run_folder, command, tmp_path, monkeypatch):
+def test_a_full_disk_is_one_message_and_the_draft_was_private(
+    popular_folder, checks_in_process, command, tmp_path, monkeypatch
+):
     modes = []
 
     def fill_the_disk(_, draft):
@@ -111,7 +114,7 @@ def test_a_full_disk_is_one_message_and_the_draft_was_private(run_folder, comman
 
     monkeypatch.setattr(export, "_write", fill_the_disk)
     monkeypatch.delattr("pathlib.Path.is_mount")  # as good as absent on Windows with Python 3.11
-    status, _, message = command("export", run_folder, "--to", tmp_path / "served")
+    status, _, message = command("export", popular_folder, "--to", tmp_path / "served")
     assert (status, message.count("\n"), modes) == (2, 1, [0o700])
     assert "(No space left on device)" in message
     assert not list((tmp_path / "served").iterdir())
@@ -133,16 +136,18 @@ def test_compose_does_not_hand_the_models_volume_to_root():
     assert [mount["volume"] for mount in services["serve"]["volumes"]] == [{"nocopy": True}]
 
 
-def test_a_kill_leaves_the_served_folder_valid_and_the_next_export_works(run_folder, command, tmp_path):
+def test_a_kill_leaves_the_served_folder_valid_and_the_next_export_works(
+    popular_folder, checks_in_process, command, tmp_path
+):
     served = tmp_path / "my shop"
-    process = subprocess.Popen([sys.executable, "-m", "tfrec_denoise.export", run_folder, "--to", served])
+    process = subprocess.Popen([sys.executable, "-m", "tfrec_denoise.export", popular_folder, "--to", served])
     while not list(tmp_path.rglob("variables*")):
         assert process.poll() is None
         time.sleep(0.005)
     process.kill()
     assert process.wait() == -signal.SIGKILL
     assert not list(served.iterdir())
-    status, output, _ = command("export", run_folder, "--to", served)
+    status, output, _ = command("export", popular_folder, "--to", served)
     assert (status, [path.name for path in served.iterdir()]) == (0, ["1"])
     assert f"-v '{served}:/models/my_shop:ro'" in output
     assert "/v1/models/my_shop:predict" in output

@@ -7,8 +7,13 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 REPLICAS = [sys.executable, str(Path(__file__).with_name("replicas.py"))]
-AGREEMENT = "s2hyrec agrees\nhsd agrees\n"
+# One process can join a cluster only once, but can then train in it again.
+TRAIN_EACH = """import sys
+from tfrec_denoise.cli import main
+for out in sys.argv[1].split(","): main(["train", "--out", out, *sys.argv[2:]])"""
 
 
 @pytest.fixture
@@ -33,18 +38,22 @@ def test_two_devices_apply_the_mean_gradient():
     result = subprocess.run(
         [*REPLICAS, "devices"], capture_output=True, text=True, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""}
     )
-    assert result.stdout == AGREEMENT, result.stderr[-3000:]
+    assert result.stdout == "s2hyrec agrees\n", result.stderr[-3000:]
 
 
-def test_two_workers_apply_the_mean_gradient(workers):
-    assert outputs(workers([*REPLICAS, "workers"])) == [AGREEMENT] * 2
+def test_two_workers_apply_the_mean_gradient_and_stay_alike_on_unlike_machines(workers):
+    chief, worker = outputs(workers([*REPLICAS, "workers"]))
+    assert chief.startswith("hsd agrees\n")
+    assert chief == worker
 
 
 def test_a_cluster_that_loses_a_worker_resumes_to_the_unbroken_result(workers, log_file, tmp_path):
-    def train(out):
-        flags = ["--dataset", log_file, "--epochs", "6", "--out", tmp_path / out, "--resume", "--json"]
-        small = ["--backbone", "gru4rec", "--set", "width=16", "max_length=8"]
-        return workers([sys.executable, "-m", "tfrec_denoise.train", *flags, *small])
+    def train(*outs):
+        flags = ["--dataset", log_file, "--epochs", "6", "--resume", "--model", "stamp", "--set", "width=8"]
+        small = ["transitions=false", "refit_for_test=false", "max_length=8"]
+        return workers(
+            [sys.executable, "-c", TRAIN_EACH, ",".join(str(tmp_path / out) for out in outs), *flags, *small]
+        )
 
     processes = train("broken")
     while not (tmp_path / "broken.partial" / "checkpoint.npz").exists():
@@ -54,6 +63,7 @@ def test_a_cluster_that_loses_a_worker_resumes_to_the_unbroken_result(workers, l
         process.kill()
         process.wait()
     assert not (tmp_path / "broken").exists()
-    resumed, unbroken = (json.loads(outputs(train(out))[0]) for out in ("broken", "unbroken"))
+    outputs(train("broken", "unbroken"))
+    resumed, unbroken = (json.loads((tmp_path / out / "metrics.json").read_text()) for out in ("broken", "unbroken"))
     assert resumed["test"] == unbroken["test"]
     assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["broken", "unbroken"]

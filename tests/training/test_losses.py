@@ -6,27 +6,28 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from tfrec_denoise.data.batches import predicting, to_batch
-from tfrec_denoise.models.base import Forward
-from tfrec_denoise.models.factory import make_config
-from tfrec_denoise.training.losses import make_loss
-from tfrec_denoise.training.optimizer import FusedAdam
+from tfrec_denoise.data.batches import predicting
+from tfrec_denoise.layers.optimizer import FusedAdam
+from tfrec_denoise.models.neural import Forward
+from tfrec_denoise.training.losses import Softmax
+from tfrec_denoise.training.settings import Settings
 
 HISTORIES = [[1, 2, 3, 4], [5, 5, 6]]
 TARGETS = np.array([2, 3, 5, 6])
 
 
 @pytest.fixture
-def setting(events_of):
+def setting(events_of, model_of):
     """A loss, and a function that applies it to fixed queries and items with fresh negatives."""
 
     def make(items=8, **settings):
         events, rng = events_of(HISTORIES, items), np.random.default_rng(0)
         table, queries = (tf.constant(rng.normal(size=(n, 3)), tf.float32) for n in (items + 1, 4))
-        loss = make_loss(make_config("sasrec", **settings), events)
+        model = model_of(events, "biasmf", **settings)
+        loss = model.ranking_loss
 
         def apply():
-            batch = to_batch(events, predicting(events, TARGETS, 5))
+            batch = model.batch(predicting(events, TARGETS, 5), rng)
             batch |= loss.negatives(batch, rng)
             vectors = tf.gather(table, batch["target"]), tf.gather(table, batch["pool"])
             return loss(Forward(queries, *vectors, batch["weight"]), batch), batch
@@ -60,8 +61,8 @@ def test_eq_12_to_14_softmax_and_its_gradients(setting, seen_items, left_out):
 def test_a_pools_rivals_are_its_distinct_members_that_ranking_would_keep(events_of, histories, seen_items, seed):
     events, rng = events_of(histories, 9), np.random.default_rng(seed)
     targets = rng.permutation(np.flatnonzero(events.positions))[:6]
-    loss = make_loss(make_config("sasrec", pool_size=5, seen_items=seen_items), events)
-    drawn = loss.negatives(to_batch(events, predicting(events, targets, 3)), rng)
+    loss = Softmax(Settings.create("sasrec", pool_size=5).recommender, events, removes_seen=seen_items == "remove")
+    drawn = loss.negatives({"event": targets, "target": events.items[targets]}, rng)
     counted = np.tile(drawn["pool_bias"] > -1e6, (len(targets), 1))
     counted[tuple(drawn["excluded"].T)] = False
     for target, row in zip(targets, counted, strict=True):
@@ -82,7 +83,9 @@ def test_eq_18_and_bpr_are_means_over_pairs_with_unseen_items(setting, name, pen
     table, queries, apply = setting(items=30, loss=name, negatives=3)
     got, batch = apply()
     scores, negatives = queries.numpy() @ table.numpy().T, batch["pool"][batch["draws"]]
-    assert not any(set(row) & set(HISTORIES[user]) for row, user in zip(negatives, batch["user"], strict=True))
+    assert not any(
+        set(row) & set(HISTORIES[user]) for row, user in zip(negatives, batch["histories"].user, strict=True)
+    )
     margins = scores[range(4), batch["target"]][:, None] - np.take_along_axis(scores, negatives, 1)
     assert_allclose(got, penalty(margins).mean(), rtol=1e-5)
 

@@ -4,9 +4,10 @@ import atexit
 import gc
 import os
 import re
+import signal
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from tfrec_denoise import runtime
@@ -19,13 +20,20 @@ _ROUTINE_LINES = re.compile(
 )
 
 
-def set_up_process() -> None:
-    """Choose Keras's backend, keep TensorFlow's routine lines off stderr, and arrange a quick exit."""
+def set_up_process(on_interrupt: Callable[[], int] | None = None) -> None:
+    """Choose Keras's backend, keep TensorFlow's routine lines off stderr, and arrange a quick exit.
+
+    Args:
+        on_interrupt: for work that survives a kill: what Ctrl-C calls before the process ends with the status that
+            it returns. A `KeyboardInterrupt` inside TensorFlow can abort the process instead.
+    """
     if "tensorflow" in sys.modules:  # `main` is being called from someone else's program
         return
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")  # errors, such as CUDA's, still show
     runtime.around_start = _quiet_start
+    if on_interrupt and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(on_interrupt()))
     atexit.register(gc.freeze)  # taking TensorFlow's objects apart one by one would delay the exit
 
 

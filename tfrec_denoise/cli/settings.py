@@ -14,6 +14,7 @@ _NOT_SETTINGS = {
     "overwrite",
     "distribute",
     "tensorboard",
+    "callbacks",
     "progress",
     "space",
     "tuner",

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from tfrec_denoise.data.interactions import Interactions, offsets_of, padded, ranges, spaced_sample
+from tfrec_denoise.data.interactions import Interactions, offsets_of, ranges, spaced_sample
 
-Batch = dict[str, Any]
+Batch = dict[str, Any]  # the arrays of one training step, by name
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,15 +72,3 @@ def bucketed(examples: Examples, batch_size: int, rng: Generator) -> list[Exampl
     cuts = np.searchsorted(targets, np.arange(1, count) * targets[-1] / count)
     groups = [group for group in np.split(order, cuts) if len(group)]
     return [examples[groups[index]] for index in rng.permutation(len(groups))]
-
-
-def to_batch(events: Interactions, examples: Examples, targets: NDArray | None = None) -> Batch:
-    """`history` [batch, length] and `user` [batch], and for each target its `event`, `target` and `weight`."""
-    targets = examples.targets if targets is None else targets
-    return {
-        "history": padded(events.items, examples.starts, examples.stops),
-        "user": events.users[examples.stops],
-        "event": targets,
-        "target": events.items[targets],
-        "weight": np.full(len(targets), 1 / len(targets), np.float32),
-    }

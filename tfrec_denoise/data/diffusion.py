@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from tfrec_denoise.data.interactions import Interactions
-from tfrec_denoise.data.pairs import close_pairs
+from tfrec_denoise.data.pairs import close_pairs, pair_weights
 
-_STEPS = 6
-_ITEMS_IN_CACHE, _LEAST_LINKS_PER_ROW = 16_384, 32
+_STEPS = 6  # of subspace iteration: enough to bring out the broad tastes, too few to lose the fine ones
+_ITEMS_IN_CACHE = 16_384  # a few megabytes of vectors
+_LEAST_LINKS_PER_ROW = 32  # in a block; with fewer, adding up the blocks costs more than they save
 _ROWS_AT_ONCE = 2048
 
 
@@ -21,10 +22,10 @@ def closeness(distance: NDArray) -> NDArray:
     return distance.astype(np.float32) ** -0.5
 
 
-def item_vectors(events: Interactions, width: int, weights: NDArray | None = None) -> NDArray:
-    """The `Diffusion` along a log's close pairs. With `weights`, a pair counts as the product of its two events'."""
+def item_vectors(events: Interactions, width: int) -> NDArray:
+    """[items + 1, width]: the `Diffusion` along a log's close pairs."""
     first, second, distance = close_pairs(events)
-    strength = closeness(distance) * (1 if weights is None else weights[first] * weights[second])
+    strength = closeness(distance) * pair_weights(events, first, second)
     diffusion = Diffusion(events, width)
     return diffusion(diffusion.links(events.items[first], events.items[second], strength))
 
@@ -82,7 +83,8 @@ def _parts(array: NDArray) -> list[NDArray]:
 
 def _axes_apart_from(direction: NDArray, vectors: NDArray) -> tuple[NDArray, NDArray]:
     """Take out of `vectors` a `direction` that all items share, and return their variances and principal axes."""
-    shared, scatter = direction.T @ vectors, np.zeros(vectors.shape[1:] * 2)
+    shared = direction.T @ vectors
+    scatter = np.zeros(vectors.shape[1:] * 2)
     for part, along in zip(_parts(vectors), _parts(direction), strict=True):
         part -= along * shared
         scatter += part.T @ part

@@ -9,6 +9,9 @@ from scipy.sparse import csr_array
 
 from tfrec_denoise.data.interactions import Interactions, offsets_of, ranges, spaced_sample
 
+_TAIL = 0.025  # the share of events, at each end of the log, whose times may be absurd
+_MOST_STRETCH = 3  # beyond this, the bulk could fit in one of the three default slices
+
 
 class Hops(NamedTuple):
     """Parts of an adjacency matrix, first layer first. Each one's rows are the first rows of the one before."""
@@ -22,8 +25,16 @@ def time_slices(events: Interactions, count: int) -> NDArray:
     """Each event's slice: equal spans of time or, in a log without times, equal parts of each history."""
     if events.times is None:
         return events.positions * np.int64(count) // events.lengths[events.users]
-    elapsed = events.times.astype(np.float64) - events.times.min()
-    return np.minimum((elapsed * count / max(elapsed.max(), 1)).astype(np.int64), count - 1)
+    first, last = _time_span(events.times)
+    elapsed = events.times.astype(np.float64) - first
+    return np.clip(elapsed * count / max(last - first, 1), 0, count - 1).astype(np.int64)
+
+
+def _time_span(times: NDArray) -> tuple[float, float]:
+    """The first and last time or, if a few absurd times stretch that span, those of the bulk of the events."""
+    first, early, late, last = np.quantile(times, [0, _TAIL, 1 - _TAIL, 1], method="nearest").astype(np.float64)
+    is_stretched = last - first > _MOST_STRETCH * (late - early) > 0
+    return (early, late) if is_stretched else (first, last)
 
 
 class SlicedGraph:
@@ -74,7 +85,8 @@ class SlicedGraph:
 
     def _sample(self, rows: NDArray, fan_out: int, rng: Generator) -> csr_array:
         """Some of each row's edges, scaled so that their sum is right on average."""
-        whole, starts = self.adjacency, self.adjacency.indptr[rows]
+        whole = self.adjacency
+        starts = whole.indptr[rows]
         degrees = whole.indptr[rows + 1] - starts
         taken = np.minimum(degrees, fan_out)
         edges = spaced_sample(starts, degrees, taken, rng)
@@ -88,17 +100,22 @@ class SlicedGraph:
     ) -> csr_array:
         keep = rng.random(hop.nnz, np.float32) >= dropout
         if hidden is not None:
-            ends = np.concatenate([self.user_rows[hidden], self.item_rows[hidden]])
-            other_ends = np.roll(ends, len(hidden))
-            place = np.full(self.adjacency.shape[0], -1, np.int32)
-            place[rows] = np.arange(len(rows))
-            row, other_ends = place[ends][place[ends] >= 0], other_ends[place[ends] >= 0]
-            degrees = np.diff(hop.indptr)[row]
-            edges = ranges(hop.indptr[row], degrees)
-            keep[edges[hop.indices[edges] == np.repeat(other_ends, degrees)]] = False
+            keep[self._edges_of_events(hop, rows, hidden)] = False
         kept = np.flatnonzero(keep)
         starts = offsets_of(keep)[hop.indptr]
         return csr_array((hop.data[kept] / np.float32(1 - dropout), hop.indices[kept], starts), hop.shape)
+
+    def _edges_of_events(self, hop: csr_array, rows: NDArray, events: NDArray) -> NDArray:
+        """The places, among the edges of a hop with these `rows`, of those that the `events` made."""
+        ends = np.concatenate([self.user_rows[events], self.item_rows[events]])
+        other_ends = np.roll(ends, len(events))
+        place_of_row = np.full(self.adjacency.shape[0], -1, np.int32)
+        place_of_row[rows] = np.arange(len(rows))
+        is_in_hop = place_of_row[ends] >= 0
+        places = place_of_row[ends[is_in_hop]]
+        degrees = np.diff(hop.indptr)[places]
+        edges = ranges(hop.indptr[places], degrees)
+        return edges[hop.indices[edges] == np.repeat(other_ends[is_in_hop], degrees)]
 
 
 class WholeGraph(NamedTuple):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 PADDING = 0
 UNKNOWN_USER = -1
+COLUMNS = ("times", "types", "weights", "noise_labels")  # beside `items`; a log may lack any of them
 T = TypeVar("T")
 
 
@@ -40,7 +41,7 @@ def padded(values: NDArray, starts: NDArray, stops: NDArray) -> NDArray:
 
 @dataclass(frozen=True, eq=False)
 class Interactions:
-    """User `u`'s events, oldest first, are `items[offsets[u]:offsets[u + 1]]`.
+    """Events as named columns. User `u`'s, oldest first, are the rows `offsets[u]:offsets[u + 1]`.
 
     Users are numbered from 0. Items are numbered from 1, because 0 is padding.
     """
@@ -50,7 +51,9 @@ class Interactions:
     num_items: int
     times: NDArray | None = None  # int64 [events]; None when the log has order but no times
     noise_labels: NDArray | None = None  # int8 [events]: 1 noise, 0 genuine, -1 not known
-    _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+    types: NDArray | None = None  # int32 [events]: the event type's number from 1, or 0 if it has none
+    weights: NDArray | None = None  # float32 [events]: how much each event counts, if not fully
+    _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -86,26 +89,26 @@ class Interactions:
         repeat[np.unique(pairs, return_index=True)[1]] = False
         return repeat
 
+    @property
+    def columns(self) -> dict[str, NDArray]:
+        """Those of the `COLUMNS` that this log has."""
+        present = {name: getattr(self, name) for name in COLUMNS}
+        return {name: column for name, column in present.items() if column is not None}
+
     def derived(self, make: Callable[..., T], *arguments: Hashable) -> T:
         """`make(self, *arguments)`, computed once, so that the trials of a search share their graphs."""
-        return self.kept((make, arguments), lambda: make(self, *arguments))
+        return self.cached((make, arguments), lambda: make(self, *arguments))
 
-    def kept(self, key: Hashable, make: Callable[[], T]) -> T:
+    def cached(self, key: Hashable, make: Callable[[], T]) -> T:
         """`derived`, for what depends on more than hashable arguments. The `key` must stand for all of it."""
-        if key not in self._derived:
-            self._derived[key] = make()
-        return self._derived[key]
+        if key not in self._cache:
+            self._cache[key] = make()
+        return self._cache[key]
 
-    def forget(self) -> None:
-        """Free all that is `kept`."""
-        self._derived.clear()
+    def clear_cache(self) -> None:
+        self._cache.clear()
 
     def select(self, keep: NDArray) -> "Interactions":
         """The events where the mask `keep` holds. Users and items keep their numbers."""
-        return replace(
-            self,
-            offsets=offsets_of(keep)[self.offsets],
-            items=self.items[keep],
-            times=None if self.times is None else self.times[keep],
-            noise_labels=None if self.noise_labels is None else self.noise_labels[keep],
-        )
+        columns: dict[str, Any] = {name: column[keep] for name, column in self.columns.items()}
+        return replace(self, offsets=offsets_of(keep)[self.offsets], items=self.items[keep], **columns)

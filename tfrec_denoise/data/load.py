@@ -22,6 +22,7 @@ from tfrec_denoise.data.reading.files import STANDARD_INPUT, is_stream
 from tfrec_denoise.data.reading.gathering import SourceBuilder
 from tfrec_denoise.data.reading.source import Source
 from tfrec_denoise.data.summary import describe_reading, summarise_events, summarise_reading
+from tfrec_denoise.data.vocabulary import Catalog, EventTypes, Vocabulary
 from tfrec_denoise.errors import InputError, unknown_name
 
 
@@ -80,10 +81,12 @@ def _load(given: str | Path | pd.DataFrame, options: dict[str, Any], keep_rows: 
     order = ordered.rows[in_core]
     dropped = sieve.dropped | {"duplicate": len(ordered.copies), "k_core": len(in_core) - len(order)}
 
-    events, user_ids, item_ids = _number(fields, order)
+    events, vocabulary, catalog = _number(fields, order)
     summary = summarise_events(reading, fields.times, ordered.newest_first, dropped, events)
     lasting_address = None if address is None or is_stream(address) else address
-    log = Log(events, user_ids, item_ids, lasting_address, config, summary, parts[order] if parts.any() else None)
+    event_types = EventTypes([] if fields.types is None else fields.types.names)
+    own_parts = parts[order] if parts.any() else None
+    log = Log(events, vocabulary, catalog, event_types, lasting_address, config, summary, own_parts)
     if log.parts is not None and fields.times is None and "history" not in fields.roles:
         _refuse_cumulative_parts(events, log.parts)
     return log, _rows(source, fields, ordered, order) if keep_rows else None
@@ -120,7 +123,7 @@ def _gather(given: str | Path | pd.DataFrame, address: str | None, config: DataC
     return builder.build()
 
 
-def _number(fields: Fields, order: NDArray) -> tuple[Interactions, pd.Index, pd.Index]:
+def _number(fields: Fields, order: NDArray) -> tuple[Interactions, Vocabulary, Catalog]:
     """The events, with only the users and items that they use."""
     items = fields.items.codes[order]
     item_counts = np.bincount(items, minlength=len(fields.items.names))
@@ -130,9 +133,10 @@ def _number(fields: Fields, order: NDArray) -> tuple[Interactions, pd.Index, pd.
         items=np.cumsum(item_counts > 0, dtype=np.int32)[items],
         num_items=int(np.count_nonzero(item_counts)),
         times=None if fields.times is None else fields.times.ticks[order],
+        types=None if fields.types is None else fields.types.codes[order].astype(np.int32) + 1,
         noise_labels=None if fields.noise_labels is None else fields.noise_labels[order],
     )
-    return events, fields.users.names[lengths > 0], fields.items.names[item_counts > 0]
+    return events, Vocabulary(fields.users.names[lengths > 0]), Catalog(fields.items.names[item_counts > 0])
 
 
 def _refuse_cumulative_parts(events: Interactions, parts: NDArray) -> None:

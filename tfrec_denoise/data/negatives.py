@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 
 from tfrec_denoise.data.interactions import Interactions, ranges
 
+_REDRAWS = 8  # even a user who has met half of the pool then keeps under one seen draw in 500
+
 
 def seen_among(events: Interactions, users: NDArray, items: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """Each event of one of `users` with one of the distinct `items`: its row, its column, and the event."""
@@ -29,7 +31,7 @@ def unseen_from_pool(
     seen = np.zeros((len(users), len(pool)), bool)
     seen[seen_among(events, users, pool)[:2]] = True
     draws = rng.integers(len(pool), size=(len(users), per_user), dtype=np.int32)
-    for _ in range(8):
+    for _ in range(_REDRAWS):
         clash = np.take_along_axis(seen, draws, 1)
         draws[clash] = rng.integers(len(pool), size=clash.sum())
     return pool, draws, ~np.take_along_axis(seen, draws, 1)

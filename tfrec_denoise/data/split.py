@@ -31,10 +31,10 @@ class Split:
             self._prefixes[part] = self.events.select(self.parts <= part)
         return self._prefixes[part]
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         """Free the counts and graphs that have been derived from its parts."""
         while self._prefixes:
-            self._prefixes.popitem()[1].forget()
+            self._prefixes.popitem()[1].clear_cache()
 
     def targets(self, part: int) -> NDArray:
         """The events of a part that can be predicted, since their user has an earlier one."""

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-_BISECTIONS = 16
+_BISECTIONS = 16  # with the Newton step after them, float32's precision
 
 
 def entmax(logits: tf.Tensor, alpha: tf.Tensor) -> tf.Tensor:
@@ -11,8 +11,10 @@ def entmax(logits: tf.Tensor, alpha: tf.Tensor) -> tf.Tensor:
     def power(base: tf.Tensor, exponent: tf.Tensor) -> tf.Tensor:
         return tf.where(base > 0, tf.exp(exponent * tf.math.log(tf.maximum(base, 1e-30))), 0.0)
 
-    x, exponent = (alpha - 1) * logits, 1 / (alpha - 1)
-    fixed_x, fixed_exponent = tf.stop_gradient(x), tf.stop_gradient(exponent)
+    x = (alpha - 1) * logits
+    exponent = 1 / (alpha - 1)
+    fixed_x = tf.stop_gradient(x)
+    fixed_exponent = tf.stop_gradient(exponent)
     tau = tf.reduce_max(fixed_x, -1, keepdims=True) - 1
     for step in range(1, _BISECTIONS + 1):
         total = tf.reduce_sum(power(fixed_x - tau - 0.5**step, fixed_exponent), -1, keepdims=True)

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from tfrec_denoise.data.graph import Hops, WholeGraph
 
-_ROWS_PER_CHUNK = 4096
+_ROWS_PER_CHUNK = 4096  # their products over all pairs of slices then stay in the cache
 
 
 def _as_sparse_tensor(matrix: csr_array) -> tf.SparseTensor:
@@ -55,7 +55,8 @@ def propagate(
     if isinstance(hops, WholeGraph):
         return tf.concat([propagate(*each, activation, residual) for each in _by_slice(vectors, hops)], 0)
     wanted = hops.matrices[-1].dense_shape[0]
-    own, total = tf.gather(vectors, hops.rows) if residual else None, None
+    own = tf.gather(vectors, hops.rows) if residual else None
+    total = None
     for adjacency in hops.matrices:
         vectors = activation(sparse_matmul(adjacency, vectors))
         if own is not None:
@@ -66,7 +67,8 @@ def propagate(
 
 def _by_slice(table: tf.Tensor, whole: WholeGraph) -> Iterator[tuple[tf.Tensor, Hops]]:
     """One slice at a time needs a fraction of the memory."""
-    adjacency, nodes = whole.graph.adjacency, whole.graph.nodes
+    adjacency = whole.graph.adjacency
+    nodes = whole.graph.nodes
     for start in range(0, adjacency.shape[0], nodes):
         rows = slice(start, start + nodes)
         yield table[rows], Hops((_as_sparse_tensor(adjacency[rows, rows]),) * whole.layers, np.arange(nodes))

@@ -51,7 +51,7 @@ def easiest(losses: tf.Tensor, mask: tf.Tensor, drop_share: tf.Tensor | float) -
     """Both curricula: `mask` [rows, n] without the `drop_share` of each row that has the highest losses."""
     hardest_first = tf.argsort(tf.where(mask > 0, losses, -1.0), direction="DESCENDING", stable=True)
     rank = tf.cast(tf.argsort(hardest_first), tf.float32)
-    dropped = tf.floor(drop_share * tf.reduce_sum(mask, 1, keepdims=True) + 1e-4)
+    dropped = tf.floor(drop_share * tf.reduce_sum(mask, 1, keepdims=True) + 1e-4)  # 0.2 × 5 must not round to 0
     return mask * tf.cast(rank >= dropped, tf.float32)
 
 
@@ -72,10 +72,12 @@ class ContextAutoencoder(keras.Layer):
         self.dropout = dropout
 
     def build(self, items_shape: tuple[int, ...]) -> None:
-        self.forwards, self.backwards = LSTM(items_shape[-1]), LSTM(items_shape[-1], reverse=True)
+        self.forwards = LSTM(items_shape[-1])
+        self.backwards = LSTM(items_shape[-1], reverse=True)
 
     def call(self, items: tf.Tensor, lengths: tf.Tensor, training: bool = False) -> tf.Tensor:
-        x, real = tf.transpose(dropout(items, self.dropout, training), [1, 2, 0]), tf.transpose(mask_of(items, lengths))
+        x = tf.transpose(dropout(items, self.dropout, training), [1, 2, 0])
+        real = tf.transpose(mask_of(items, lengths))
         for _ in ("encode", "decode"):
             x = self.forwards(x, real) + self.backwards(x, real)
         return tf.transpose(x, [2, 0, 1])

@@ -22,7 +22,11 @@ def mixed_precision(enabled: bool) -> Iterator[None]:
         _mixed.reset(token)
 
 
+def is_mixed() -> bool:
+    return _mixed.get()
+
+
 def matmul(a: tf.Tensor, b: tf.Tensor, **options: Any) -> tf.Tensor:
-    if not _mixed.get():
+    if not is_mixed():
         return tf.matmul(a, b, **options)
     return tf.cast(tf.matmul(tf.cast(a, tf.bfloat16), tf.cast(b, tf.bfloat16), **options), tf.float32)

@@ -32,7 +32,7 @@ class Hypergraph(keras.Layer):
     """Eq. 2-4: a table E [nodes, width] -> W Z [width, width], so that Eq. 5 is σ(E · W Z).
 
     H = E W is never formed: HᵀE = Wᵀ(EᵀE), and H Z = E (W Z). Dropout removes whole hyperedges.
-    `normalize` scales EᵀE to norm 1. Without that, updates to a few rows at a time let it grow without bound.
+    `normalize` scales EᵀE to norm 1. Without that, Eq. 5 is cubic in E, and training can diverge.
     """
 
     def __init__(self, hyperedges: int, depth: int, dropout: float, normalize: bool = False, **kwargs: Any) -> None:
@@ -72,7 +72,9 @@ class SliceAttention(SliceFusion):
         self.to_value = Linear(self.width)
 
     def call(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
-        slices, width, head_size = self.slices, self.width, self.width // self.heads
+        slices = self.slices
+        width = self.width
+        head_size = width // self.heads
         in_head = np.repeat(np.eye(self.heads, dtype=np.float32), head_size, axis=0)  # [width, heads]
         x = self.norm(x, training=training)
         products = tf.reshape(self.to_key(x), [slices, 1, -1]) * tf.reshape(self.to_query(x), [1, slices, -1])
@@ -100,7 +102,8 @@ class SliceGRU(SliceFusion):
 
     def __init__(self, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.norm, self.gru = LayerNorm(), gru(width)
+        self.norm = LayerNorm()
+        self.gru = gru(width)
         self.built = True
 
     def states(self, x: tf.Tensor) -> tf.Tensor:

@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 MASKED = -1e9  # added to a logit to remove it from a softmax
-_BLOCK = 64
+_BLOCK = 64  # columns whose maximum stands for them in `largest`
 
 
 def lengths_of(history: tf.Tensor) -> tf.Tensor:
@@ -67,15 +67,10 @@ def add_at(matrix: tf.Tensor, cells: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
 
 def largest(scores: tf.Tensor, k: tf.Tensor | int) -> tuple[tf.Tensor, tf.Tensor]:
     """`tf.math.top_k`, several times as fast on long rows: only the k blocks with the largest maxima can matter."""
-    rows, columns = tf.shape(scores)[0], tf.shape(scores)[1]
+    rows = tf.shape(scores)[0]
+    columns = tf.shape(scores)[1]
     blocks = tf.reshape(tf.pad(scores, [[0, 0], [0, -columns % _BLOCK]], constant_values=-np.inf), [rows, -1, _BLOCK])
     chosen = tf.math.top_k(tf.reduce_max(blocks, 2), tf.minimum(k, tf.shape(blocks)[1])).indices
     chosen = -tf.math.top_k(-chosen, tf.shape(chosen)[1]).values  # in order, so that ties go to the first column
     best, place = tf.math.top_k(tf.reshape(tf.gather(blocks, chosen, batch_dims=1), [rows, -1]), k)
     return best, tf.gather(chosen, place // _BLOCK, batch_dims=1) * _BLOCK + place % _BLOCK
-
-
-def without(scores: tf.Tensor, items: tf.Tensor) -> tf.Tensor:
-    """`scores` [batch, items + 1] with minus infinity at each row's `items` and at the padding."""
-    items = tf.pad(items, [[0, 0], [1, 0]])
-    return tf.tensor_scatter_nd_update(scores, cells(items), tf.fill(tf.shape(items), float("-inf")))

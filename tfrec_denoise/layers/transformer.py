@@ -10,7 +10,7 @@ from tfrec_denoise.layers.linear import Linear
 from tfrec_denoise.layers.normalization import LayerNorm
 from tfrec_denoise.layers.randomness import dropout
 
-STDDEV = 0.02
+STDDEV = 0.02  # of initial weights, as in BERT
 
 
 class PositionalInput(keras.Layer):

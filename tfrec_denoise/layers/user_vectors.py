@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-_RIDGE = 1e-3
+_RIDGE = 1e-3  # as a share of the mean variance: just enough to make the solution unique
 
 
 class UserVectors(keras.Layer):
@@ -29,7 +29,8 @@ class UserVectors(keras.Layer):
 
     def learn_estimate(self, users: NDArray, summaries: NDArray) -> None:
         """Fit the estimate by ridge regression on known users."""
-        x, y = summaries.astype(np.float64), tf.gather(self.table, users).numpy()
+        x = summaries.astype(np.float64)
+        y = tf.gather(self.table, users).numpy()
         centred = x - x.mean(0)
         gram = centred.T @ centred
         penalty = _RIDGE * np.trace(gram) / len(gram) + 1e-30

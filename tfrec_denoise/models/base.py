@@ -1,171 +1,210 @@
 """What every model offers to training, evaluation and serving."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Self
 
 import keras
-import numpy as np
 import tensorflow as tf
-from numpy.random import Generator
 from numpy.typing import NDArray
 
-from tfrec_denoise.data.batches import Batch, Examples, to_batch
-from tfrec_denoise.data.interactions import PADDING, UNKNOWN_USER, Interactions, padded
-from tfrec_denoise.data.pairs import KINDS, strongest_links
-from tfrec_denoise.layers.sequences import compact, lengths_of, mean, most_recent
-from tfrec_denoise.layers.user_vectors import UserVectors
-from tfrec_denoise.models.config import ModelConfig
+from tfrec_denoise.data.interactions import UNKNOWN_USER, Interactions
+from tfrec_denoise.layers.randomness import seeded_weights
+from tfrec_denoise.layers.tables import ResizableTable
+from tfrec_denoise.layers.weights import name_layers
+from tfrec_denoise.models.config import ModelConfig, config_class_for
 from tfrec_denoise.noise.detector import NoiseDetector
-from tfrec_denoise.scoring.repeats import RepeatScores
-from tfrec_denoise.scoring.transitions import TransitionScores
+from tfrec_denoise.noise.gate import Agree, Gate, GatedLog, alone
+from tfrec_denoise.scoring.histories import Histories
+from tfrec_denoise.scoring.network import NetworkTerm
+from tfrec_denoise.scoring.popularity import PopularityTerm
+from tfrec_denoise.scoring.ranker import LinearRanker, Terms
+from tfrec_denoise.scoring.repeats import RepeatTerm
+from tfrec_denoise.scoring.transitions import TransitionTerm
 
-HISTORY_AND_USER = [tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)]
-_USERS_FOR_ESTIMATE = 4096
 _PRODUCTS_PER_GATHER = 50  # the scores that a matrix product gives in the time that one is looked up
 
 
-class Forward(NamedTuple):
-    """A training batch as vectors, ready for a ranking loss."""
-
-    queries: tf.Tensor  # [targets, width]
-    positives: tf.Tensor  # [targets, width]
-    pool: tf.Tensor  # [pool, width]
-    weights: tf.Tensor  # [targets]
-    penalty: tf.Tensor | float = 0.0  # the model's own terms of the loss
-
-
-class Gated(NamedTuple):
-    """What a model makes of a batch of histories before its network reads them. No training step changes it."""
-
-    history: tf.Tensor  # [batch, length]: the most recent items at least, with the gaps closed
-    trust: tf.Tensor  # [batch, length]: the chance that each of them is genuine
-
-
-def _unless_empty(gated: Gated, scores: tf.Tensor, fallback: tf.Tensor) -> tf.Tensor:
-    empty = gated.history[:, :1] == PADDING
-    return tf.cond(tf.reduce_any(empty), lambda: tf.where(empty, fallback, scores), lambda: scores)
-
-
 class Recommender(keras.Model):
-    """An item matrix, and `call`, which maps (history, user) to a query vector.
+    """A gate that weighs a history's events, named terms that score items, and a ranker that adds them up.
 
-    A history is [batch, length] item numbers, oldest first, followed by zeros. An unknown user is -1.
+    A subclass defines the term `network` by `encode` and `item_matrix`, and gets the other terms as they are.
+
+    Args:
+        config: the model's settings.
+        num_users: the number of users, who are numbered from 0. An unknown user is -1.
+        num_items: the size of the catalogue. Items are numbered from 1, and 0 is padding.
+        removes_seen: whether lists leave out a history's own items, unless a request says otherwise.
     """
 
     config_class: ClassVar[type[ModelConfig]] = ModelConfig
     config: ModelConfig
-    events: Interactions
-    detector: NoiseDetector | None = None
+    gate: Gate
 
-    def __init__(self, config: ModelConfig, num_users: int, num_items: int, **kwargs: Any) -> None:
+    def __init__(
+        self, config: ModelConfig, num_users: int, num_items: int, removes_seen: bool = True, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.config = config
         self.num_users = num_users
         self.num_items = num_items
+        self.removes_seen = removes_seen
+        self.supports_jit = False  # the shapes of sparse terms and of batches depend on the data
         self.user_counts = self.add_weight((num_users,), "zeros", trainable=False, name="user_counts")
         self.item_counts = self.add_weight((num_items + 1,), "zeros", trainable=False, name="item_counts")
-        self.transitions = TransitionScores(num_items, len(KINDS)) if config.transitions else None
-        repeats = config.transitions and config.served_seen_items == "keep"
-        self.repeats = RepeatScores(num_items) if repeats else None
+        self.terms = self.make_terms()
+        self.ranker = LinearRanker(self.terms)
+        self._log: GatedLog | None = None
 
-    def build(self, history_shape: Any = None) -> None:
-        """Make the weights of every sublayer."""
-        self.call(tf.ones([1, 1], tf.int32), tf.zeros([1], tf.int32))
+    # What a subclass defines.
 
-    def call(self, history: tf.Tensor, user: tf.Tensor) -> tf.Tensor:
-        """[batch, width]: the query, from a history no longer than `max_length`."""
+    def encode(self, histories: Histories, training: bool = False) -> tf.Tensor:
+        """[batch, width]: the query vector of each history."""
         raise NotImplementedError
 
     def item_matrix(self) -> tf.Tensor:
-        """[items + 1, width]; row 0 is the padding's."""
+        """[items + 1, width]: each item's vector. Row 0 is the padding's."""
         raise NotImplementedError
 
-    def scores(self, history: tf.Tensor, user: tf.Tensor, gated: Gated | None = None) -> tf.Tensor:
-        """[batch, items + 1]: the one scoring path. Zeros anywhere in a history are skipped.
+    def make_gate(self) -> Gate:
+        return Gate()
 
-        An empty history is scored by popularity. A caller that has the `gate`'s result already can pass it.
-        """
-        gated = gated or self.gate(history, user)
-        scores = self.with_sparse_terms(self.dense_scores(gated, user), history, gated)
-        return _unless_empty(gated, scores, self.item_counts.value)
+    def make_terms(self) -> Terms:
+        terms: Terms = {"network": NetworkTerm(self.num_items, self.query, self.item_matrix)}
+        if self.config.transitions:
+            terms["popularity"] = PopularityTerm(self.num_items)
+            terms["transitions"] = TransitionTerm(self.num_items)
+        if self.config.transitions and not self.removes_seen:
+            terms["repeats"] = RepeatTerm(self.num_items)
+        return terms
 
-    def scores_of(self, items: tf.Tensor, history: tf.Tensor, user: tf.Tensor, gated: Gated) -> tf.Tensor:
-        """The `scores` of each row's sampled `items` [batch, n], without those of the rest if they are far more."""
-        if self.transitions is not None or self.num_items < _PRODUCTS_PER_GATHER * self.config.sampled_negatives:
-            return tf.gather(self.scores(history, user, gated), items, batch_dims=1)
-        scores = tf.linalg.matvec(tf.gather(self.item_matrix(), items), self.gated_query(gated, user))
-        return _unless_empty(gated, scores, tf.gather(self.item_counts.value, items))
-
-    def dense_scores(self, gated: Gated, user: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(self.gated_query(gated, user), self.item_matrix(), transpose_b=True)
-
-    def with_sparse_terms(self, scores: tf.Tensor, history: tf.Tensor, gated: Gated) -> tf.Tensor:
-        if self.transitions is not None:
-            scores = self.transitions(scores, gated.history, gated.trust)
-        return scores if self.repeats is None else self.repeats(scores, history)
-
-    def gate(self, history: tf.Tensor, user: tf.Tensor) -> Gated:
-        return Gated(compact(history, history != PADDING), tf.ones_like(history, tf.float32))
-
-    def gated_query(self, gated: Gated, user: tf.Tensor) -> tf.Tensor:
-        return self.query(gated.history, user)
-
-    def query(self, history: tf.Tensor, user: tf.Tensor) -> tf.Tensor:
-        """`call` for a history of any length, and for a user who may have had no training event."""
-        user = tf.where(tf.gather(self.user_counts, tf.maximum(user, 0)) > 0, user, UNKNOWN_USER)
-        return self(most_recent(history, lengths_of(history), self.config.max_length), user)
-
-    def signals(self, history: tf.Tensor, user: tf.Tensor) -> dict[str, tf.Tensor]:
+    def signals(self, histories: Histories) -> dict[str, tf.Tensor]:
         """What a denoising model's gates say of the recent items, by name; `dropped` is their verdict."""
         return {}
 
-    def observe(self, events: Interactions) -> None:
-        """Take the events to train on, and learn from them whatever needs no gradient."""
-        self.events = events
+    # Scoring.
+
+    def call(self, history: Any, user: Any = None, training: bool = False) -> tf.Tensor:
+        """[batch, width]: the network's query vectors, for histories with no gaps and at most `max_length` items."""
+        return self.encode(Histories.of(history, user), training)
+
+    def scores(self, history: Any, user: Any = None) -> tf.Tensor:
+        """Score every item: the one path of evaluation, `recommend`, `predict` and the SavedModel.
+
+        Args:
+            history: `Histories`, or item numbers [batch, length], oldest first. Zeros anywhere are skipped.
+            user: user numbers [batch], beside item numbers. By default the users are unknown.
+
+        Returns:
+            [batch, items + 1]. An empty history is scored by popularity. No item is masked.
+        """
+        return self.gated_scores(self.gate(Histories.of(history, user)))
+
+    def gated_scores(self, gated: Histories, network_only: bool = False) -> tf.Tensor:
+        """`scores`, for histories that have passed the gate."""
+        scores = self.network.scores(gated) if network_only else self.ranker.scores(self.terms, gated)
+        return _unless_empty(gated, scores, self.item_counts.value)
+
+    def candidate_scores(self, gated: Histories, items: tf.Tensor, network_only: bool = False) -> tf.Tensor:
+        """The `gated_scores` of each row's `items` [batch, n], without those of the rest if they are far more."""
+        has_counts = len(self.terms) > 1 and not network_only
+        if has_counts or self.num_items < _PRODUCTS_PER_GATHER * items.shape[1]:
+            return tf.gather(self.gated_scores(gated, network_only), items, batch_dims=1)
+        scores = self.network.features(gated, items)[..., 0]
+        return _unless_empty(gated, scores, tf.gather(self.item_counts.value, items))
+
+    def query(self, gated: Histories) -> tf.Tensor:
+        """`encode` for gated histories of any length, and for a user who may have had no training event."""
+        is_known = tf.gather(self.user_counts, tf.maximum(gated.user, 0)) > 0
+        return self(gated._replace(user=tf.where(is_known, gated.user, UNKNOWN_USER)))
+
+    @property
+    def network(self) -> NetworkTerm:
+        return self.terms["network"]
+
+    @property
+    def detector(self) -> NoiseDetector | None:
+        """The gate's noise detector, if it has one."""
+        return self.gate.detector
+
+    # Learning what needs no gradient.
+
+    def initialize(self, events: Interactions, agree: Agree = alone) -> None:
+        """`adapt` for the first time: also fit the gate, and set whatever weights start from the events."""
+        self.gate.fit(events, self.config.seed, agree)
+        self.adapt(events, agree)
+
+    def adapt(self, events: Interactions, agree: Agree = alone) -> None:
+        """Take the events to learn from. The model refers to them until the next call, and never saves them."""
+        self._log = None  # free the last stage's first
         self.user_counts.assign(events.lengths)
         self.item_counts.assign(events.item_counts)
+        self._log = self.gate.adapt(events, agree)
 
-    def initialize(self) -> None:
-        """Before the first step, set whatever weights start from the observed events."""
+    @property
+    def log(self) -> GatedLog:
+        """The events of the last `adapt`, as the gate let them through."""
+        if self._log is None:
+            raise ValueError("The model has no events to learn from. Call `model.adapt(log.events)` first.")
+        return self._log
 
-    def count_transitions(self) -> None:
-        """Fill the sparse term from the observed events."""
-        if self.transitions is not None:
-            self.transitions.set_links(*self.links(), item_counts=self.item_counts.numpy())
-
-    def links(self) -> tuple[NDArray, NDArray, NDArray]:
-        return self.events.derived(strongest_links)
-
-    def examples(self, rng: Generator) -> Examples:
-        """One epoch's examples."""
-        raise NotImplementedError
-
-    def batch(self, examples: Examples, rng: Generator) -> Batch:
-        """The arrays of one step, before the loss adds its negatives."""
-        return to_batch(self.events, examples)
-
-    def complete(self, batch: Batch, rng: Generator) -> Batch:
-        """Add whatever else `forward` needs, now that the batch has its `pool` of negatives."""
-        return batch
-
-    def forward(self, batch: Batch) -> Forward:
-        """One training pass."""
-        raise NotImplementedError
-
-    def regularized_weights(self) -> list[keras.Variable]:
-        """The weights under the L2 penalty."""
-        return self.trainable_weights
+    def fit_terms(self) -> None:
+        """Let every term learn from the adapted events."""
+        for term in self.terms.values():
+            term.fit(self.log.counted)
 
     def refresh(self) -> None:
         """Recompute what scoring derives from the trained weights."""
-        for layer in self._flatten_layers():
-            if isinstance(layer, UserVectors):
-                layer.learn_estimate(*self._history_summaries())
 
-    def _history_summaries(self) -> tuple[NDArray, NDArray]:
-        """A spread of known users, and the mean vector of each one's recent items."""
-        users = np.flatnonzero(self.events.lengths)
-        users = users[:: -(-len(users) // _USERS_FOR_ESTIMATE)]
-        stops = self.events.offsets[users + 1]
-        starts = np.maximum(self.events.offsets[users], stops - self.config.max_length)
-        history = padded(self.events.items, starts, stops)
-        return users, mean(tf.gather(self.item_matrix(), history), lengths_of(history)).numpy()
+    # Keras.
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        keras.saving.register_keras_serializable("tfrec_denoise")(cls)
+
+    @classmethod
+    def create(cls, config: ModelConfig, num_users: int, num_items: int, removes_seen: bool = True) -> Self:
+        """A built model, with fresh weights that follow from the config's seed."""
+        with seeded_weights(config.seed):
+            model = cls(config, num_users, num_items, removes_seen)
+            model.build((None, None))
+        name_layers(model, "".join(letter if letter.isascii() and letter.isalnum() else "_" for letter in config.title))
+        return model
+
+    def build(self, history_shape: Any = None) -> None:
+        """Make the weights of every sublayer."""
+        self.gate = self.make_gate()
+        self.encode(Histories.of(tf.ones([1, 1], tf.int32), tf.zeros([1], tf.int32)))
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "config": self.config.model_dump(mode="json"),
+            "num_users": self.num_users,
+            "num_items": self.num_items,
+            "removes_seen": self.removes_seen,
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        settings = config["config"]
+        model_config = config_class_for(settings)(**settings)
+        return cls.create(model_config, config["num_users"], config["num_items"], config["removes_seen"])
+
+    def get_build_config(self) -> None:
+        """`from_config` builds the model already."""
+
+    def set_weights(self, weights: list[NDArray]) -> None:
+        for variable, value in zip(self.weights, weights, strict=False):
+            if isinstance(variable, ResizableTable):
+                variable.assign(value)  # or Keras would refuse its new number of rows
+        super().set_weights(weights)
+
+    def predict_step(self, data: Any) -> tf.Tensor:
+        """The `scores` of item numbers, of a pair of item numbers and users, or of `Histories`."""
+        while isinstance(data, tuple | list) and len(data) == 1:
+            (data,) = data
+        is_pair = isinstance(data, tuple | list) and not isinstance(data, Histories)
+        return self.scores(*data) if is_pair else self.scores(data)
+
+
+def _unless_empty(gated: Histories, scores: tf.Tensor, fallback: tf.Tensor) -> tf.Tensor:
+    is_empty = ~gated.is_event[:, :1]
+    return tf.cond(tf.reduce_any(is_empty), lambda: tf.where(is_empty, fallback, scores), lambda: scores)

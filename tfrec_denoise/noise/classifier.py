@@ -12,9 +12,12 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from tfrec_denoise.layers.linear import Linear
-from tfrec_denoise.layers.tables import resizable
+from tfrec_denoise.layers.tables import ResizableTable
+from tfrec_denoise.noise.evidence import UNIT
 
-DISTANCES = np.array([1, 2, 3, 4, 5, 6, 8, 10, 13, 17, 22, 30], np.int32)
+DISTANCES = np.array(
+    [1, 2, 3, 4, 5, 6, 8, 10, 13, 17, 22, 30], np.int32
+)  # an event's neighbours: all the near, some far
 ROUNDS = 2
 REACH = ROUNDS * int(DISTANCES[-1])  # no event further away than this changes a result
 _HIDDEN = 24
@@ -33,15 +36,16 @@ def _unpack(words: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
 
 
 class PairEvidence(keras.Layer):
-    """Looks up the edges' features, from the tables of `data.evidence`."""
+    """Looks up the edges' features, from the tables of `noise.evidence`."""
 
     def __init__(self, num_items: int, folds: int, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.size, self.folds = num_items + 1, folds
-        self.pairs = resizable(tf.int64)
+        self.size = num_items + 1
+        self.folds = folds
+        self.pairs = ResizableTable("int64")
         self.item_counts = self.add_weight((folds, self.size), "zeros", trainable=False)
         # Bytes are stored four to a word, since tf.distribute cannot send narrower types between workers.
-        self.pair_counts = resizable(tf.int32, folds * 3 // 4)
+        self.pair_counts = ResizableTable("int32", folds * 3 // 4)
         self.embeddings = self.add_weight((folds * self.size, width // 4), "zeros", dtype="int32", trainable=False)
         self.built = True
 
@@ -56,49 +60,57 @@ class PairEvidence(keras.Layer):
         later, step = tf.unstack(tf.cast(tf.where(position[:, None] >= DISTANCES), tf.int32), 2, 1)
         distance = tf.gather(DISTANCES, step)
         earlier = later - distance
-        others = 1 - tf.one_hot(fold, self.folds)
-        item_counts = tf.convert_to_tensor(self.item_counts.value)
-        count = tf.reduce_sum(tf.transpose(tf.gather(item_counts, items, axis=1)) * others, 1)
-        vectors = _unpack(tf.gather(self.embeddings.value, fold * self.size + items), tf.int8) / 127
-        bands = np.eye(len(_BANDS) + 1, dtype=np.float32)[np.digitize(np.arange(vectors.shape[1]), _BANDS)]
-        cosines = tf.matmul(tf.gather(vectors, earlier) * tf.gather(vectors, later), bands)
+        first_items = tf.gather(items, earlier)
+        second_items = tf.gather(items, later)
 
-        a, b = tf.gather(items, earlier), tf.gather(items, later)
-        counts = self._counts(a, b, tf.gather(others, later))
-        expected = (tf.gather(count, earlier) + 1) * (tf.gather(count, later) + 1)
+        other_folds = 1 - tf.one_hot(fold, self.folds)
+        item_counts = tf.convert_to_tensor(self.item_counts.value)
+        uses = tf.reduce_sum(tf.transpose(tf.gather(item_counts, items, axis=1)) * other_folds, 1)
+        counts = self._counts(first_items, second_items, tf.gather(other_folds, later))
+        expected = (tf.gather(uses, earlier) + 1) * (tf.gather(uses, later) + 1)
+
+        # The factors and the shift bring each feature near the range of a unit normal.
         features = [
             tf.math.log1p(counts),
             3 * tf.sqrt(counts * tf.math.rsqrt(expected)[:, None]),
-            8 * cosines,
-            tf.stack([tf.cast(a == b, tf.float32), tf.math.log(tf.cast(distance, tf.float32)) - 1.5], 1),
-            tf.cast(distance[:, None] == 1, tf.float32),
+            8 * self._cosines(items, fold, earlier, later),
+            tf.cast(first_items == second_items, tf.float32)[:, None],
+            tf.math.log(tf.cast(distance, tf.float32))[:, None] - 1.5,
+            tf.cast(distance == 1, tf.float32)[:, None],
         ]
         typical = tf.math.log1p(tf.reduce_sum(item_counts) / self.size)
-        return Edges(earlier, later, tf.concat(features, 1), tf.math.log1p(count)[:, None] - typical)
+        return Edges(earlier, later, tf.concat(features, 1), tf.math.log1p(uses)[:, None] - typical)
 
-    def _counts(self, a: tf.Tensor, b: tf.Tensor, others: tf.Tensor) -> tf.Tensor:
+    def _cosines(self, items: tf.Tensor, fold: tf.Tensor, earlier: tf.Tensor, later: tf.Tensor) -> tf.Tensor:
+        """[edges, bands]: the parts of the cosine between the two items' vectors."""
+        vectors = _unpack(tf.gather(self.embeddings.value, fold * self.size + items), tf.int8) / UNIT
+        band_of_dimension = np.digitize(np.arange(vectors.shape[1]), _BANDS)
+        bands = np.eye(len(_BANDS) + 1, dtype=np.float32)[band_of_dimension]
+        return tf.matmul(tf.gather(vectors, earlier) * tf.gather(vectors, later), bands)
+
+    def _counts(self, a: tf.Tensor, b: tf.Tensor, other_folds: tf.Tensor) -> tf.Tensor:
         """[edges, 3]: how often, in the other folds, b came right after a, right before it, and near it."""
         key = tf.cast(tf.minimum(a, b), tf.int64) * self.size + tf.cast(tf.maximum(a, b), tf.int64)
-        pairs = tf.convert_to_tensor(self.pairs)  # gathering from the variable would make each search copy it
+        pairs = tf.convert_to_tensor(self.pairs.value)  # gathering from the variable would make each search copy it
         place = tf.minimum(tf.searchsorted(pairs, key), tf.size(pairs) - 1)
-        others *= tf.cast(tf.gather(pairs, place) == key, tf.float32)[:, None]
-        counts = tf.reshape(_unpack(tf.gather(self.pair_counts, place), tf.uint8), [-1, self.folds, 3])
-        counts = tf.reduce_sum(counts * others[..., None], 1)
+        is_found = tf.cast(tf.gather(pairs, place) == key, tf.float32)
+        by_fold = tf.reshape(_unpack(tf.gather(self.pair_counts.value, place), tf.uint8), [-1, self.folds, 3])
+        counts = tf.reduce_sum(by_fold * (other_folds * is_found[:, None])[..., None], 1)
         return tf.where((a <= b)[:, None], counts, tf.gather(counts, [1, 0, 2], axis=1))
 
 
-class Listening(keras.Layer):
-    """What each event hears from its neighbours on one side: [events, hidden]."""
+class MessagePassing(keras.Layer):
+    """The sum of the messages that each event gets from its neighbours on one side: [events, hidden]."""
 
     def build(self, states_shape: tuple[int, ...]) -> None:
         self.from_edge = Linear(_HIDDEN)
         self.from_speaker = Linear(_HIDDEN, use_bias=False)
         self.from_listener = Linear(_HIDDEN, use_bias=False)
 
-    def call(self, states: tf.Tensor, features: tf.Tensor, speaker: tf.Tensor, listener: tf.Tensor) -> tf.Tensor:
-        context = tf.gather(self.from_speaker(states), speaker) + tf.gather(self.from_listener(states), listener)
+    def call(self, states: tf.Tensor, features: tf.Tensor, sender: tf.Tensor, receiver: tf.Tensor) -> tf.Tensor:
+        context = tf.gather(self.from_speaker(states), sender) + tf.gather(self.from_listener(states), receiver)
         messages = tf.nn.relu(self.from_edge(features) + context)
-        return tf.math.log1p(tf.math.unsorted_segment_sum(messages, listener, tf.shape(states)[0]))
+        return tf.math.log1p(tf.math.unsorted_segment_sum(messages, receiver, tf.shape(states)[0]))
 
 
 class NoiseClassifier(keras.Layer):
@@ -109,8 +121,8 @@ class NoiseClassifier(keras.Layer):
 
     def __init__(self, kinds: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.from_earlier = [Listening() for _ in range(ROUNDS)]
-        self.from_later = [Listening() for _ in range(ROUNDS)]
+        self.from_earlier = [MessagePassing() for _ in range(ROUNDS)]
+        self.from_later = [MessagePassing() for _ in range(ROUNDS)]
         self.updates = [Linear(2 * _HIDDEN) for _ in range(ROUNDS)]
         self.classify = Linear(kinds)
         self.built = True

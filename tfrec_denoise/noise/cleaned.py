@@ -128,7 +128,8 @@ def stored_rows(log: Log) -> Rows:
     if log.source is not None:
         logger.warning(f"{log.source} is gone or has changed, so only the run's own events are scored.")
     events = log.events
-    users, items = log.user_ids[events.users], log.item_ids[events.items - 1]
+    users = log.users.ids_of(events.users)
+    items = log.catalog.ids_of(events.items)
     table = pd.DataFrame({"user_id": users, "item_id": items})
     if events.times is not None:
         table["timestamp"] = events.times
@@ -147,8 +148,10 @@ def other_rows(source: Any, options: dict[str, Any], known: Log) -> tuple[Log, R
     Returns:
         The log and its rows.
     """
-    log, rows = load_rows(source, **{"min_user_events": 1, "min_item_events": 1} | options)
-    return load_rows(source, **known.k_core | options) if stands_alone(log, known) else (log, rows)
+    thinned = known.preparation | options
+    whole = known.preparation | {"min_user_events": 1, "min_item_events": 1} | options
+    log, rows = load_rows(source, **whole)
+    return load_rows(source, **thinned) if thinned != whole and stands_alone(log, known) else (log, rows)
 
 
 def stands_alone(log: Log, known: Log) -> bool:

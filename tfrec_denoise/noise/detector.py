@@ -10,21 +10,22 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from tfrec_denoise.data.interactions import PADDING, Interactions
+from tfrec_denoise.layers.tracing import Traced
 from tfrec_denoise.noise.classifier import REACH, Edges, NoiseClassifier, PairEvidence
 from tfrec_denoise.noise.evidence import EMBEDDING_WIDTH, FOLDS, gather_evidence
 from tfrec_denoise.noise.planting import NOISE_KINDS
 
-_EVENTS_PER_CHUNK = 4096
-_CHANCES_AT_ONCE = 1 << 20
-_PER_EVENT = tf.TensorSpec([None], tf.int32)
-FLAT_EVENTS = [_PER_EVENT] * 3  # items, position, user
+_EVENTS_PER_CHUNK = 4096  # their edges' features then stay in the cache
+_CHANCES_AT_ONCE = 1 << 20  # bounds the temporary arrays
+_LARGEST_LOGIT = 15  # its odds, cubed, are still a float32
+PER_EVENT = tf.TensorSpec([None], tf.int32)
 Causal = bool | tuple[bool, ...]
 
 
 class NoiseDetector(keras.Layer):
     """Turns a classifier's odds into chances, by how much noise of each kind the log seems to hold.
 
-    `training.detection.fit_detector` trains it. It has one logit for each kind of planted noise, and a
+    `noise.training.fit_detector` trains it. It has one logit for each kind of planted noise, and a
     last one for the user's own labels, which takes over if there are enough of them.
     """
 
@@ -39,7 +40,8 @@ class NoiseDetector(keras.Layer):
         self.logits(tf.ones([2], tf.int32), tf.range(2), tf.zeros([2], tf.int32))
         self._traced_logits = cache(self._trace)
 
-    def observe(self, events: Interactions) -> None:
+    def adapt(self, events: Interactions) -> None:
+        """Take these events as the evidence to judge by."""
         self.evidence.set_tables(**vars(events.derived(gather_evidence)))
 
     def fingerprint(self) -> bytes:
@@ -48,12 +50,12 @@ class NoiseDetector(keras.Layer):
         return b"".join(weight.numpy().tobytes() for weight in learnt)
 
     def logits(self, items: tf.Tensor, position: tf.Tensor, user: tf.Tensor, causal: Any = False) -> tf.Tensor:
-        """[events, kinds + 1]."""
+        """[events, kinds + 1], for flat events. `position` is the number of the same user's events just before."""
         return self.classifier(self._edges(items, position, user), tf.convert_to_tensor(causal))
 
     def chances(self, logits: tf.Tensor) -> tf.Tensor:
         """By Bayes' rule, the sum over kinds of rate × density of that noise / density of the log."""
-        planted = tf.reduce_sum(tf.exp(tf.minimum(logits[..., :-1], 15)) * self.odds_scale, -1)
+        planted = tf.reduce_sum(tf.exp(tf.minimum(logits[..., :-1], _LARGEST_LOGIT)) * self.odds_scale, -1)
         planted /= (1 + planted**3) ** (1 / 3)  # an estimate can pass 1; this bounds it and keeps its order
         return tf.where(self.uses_labels > 0, tf.sigmoid(logits[..., -1]), planted)
 
@@ -71,7 +73,8 @@ class NoiseDetector(keras.Layer):
 
         Several values of `causal` share one pass, and give a result each.
         """
-        users, results = events.users if users is None else users, []
+        users = events.users if users is None else users
+        results = []
         for start in range(0, len(events), _EVENTS_PER_CHUNK):
             first = start - min(REACH, events.positions[start])
             chunk = slice(first, start + _EVENTS_PER_CHUNK + REACH)
@@ -92,9 +95,9 @@ class NoiseDetector(keras.Layer):
         return self.evidence(items, position, tf.maximum(user, 0) % FOLDS)
 
     def _trace(self, causal: Causal) -> Callable[..., tf.Tensor]:
-        def logits(*events: tf.Tensor) -> tf.Tensor:
-            edges = self._edges(*events)
+        def logits(items: tf.Tensor, position: tf.Tensor, user: tf.Tensor) -> tf.Tensor:
+            edges = self._edges(items, position, user)
             by_mode = tf.nest.map_structure(lambda mode: self.classifier(edges, tf.constant(mode)), causal)
             return tf.convert_to_tensor(by_mode)
 
-        return tf.function(logits, FLAT_EVENTS, autograph=False)
+        return Traced(logits, PER_EVENT, PER_EVENT, PER_EVENT)

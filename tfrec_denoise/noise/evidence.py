@@ -16,9 +16,10 @@ from tfrec_denoise.data.diffusion import Diffusion, closeness
 from tfrec_denoise.data.interactions import Interactions
 from tfrec_denoise.data.pairs import close_pairs
 
-FOLDS = 8
+FOLDS = 8  # each fold then reads seven eighths of the log
 EMBEDDING_WIDTH = 96
-_MOST_PAIRS = 1 << 22
+UNIT = 127  # the length of a stored vector, whose numbers are bytes
+_MOST_PAIRS = 1 << 22  # the strongest are kept: 130 MB
 _PAIRS_IN_FLIGHT, _MOST_THREADS = 80_000_000, 4  # each thread holds a copy of the graph
 
 
@@ -27,7 +28,7 @@ class Evidence:
     pairs: NDArray  # int64 [pairs], sorted: smaller item × (items + 1) + larger item
     pair_counts: NDArray  # uint8 [pairs, FOLDS, 3]: each fold's own count of "next" either way, and "near"
     item_counts: NDArray  # float32 [FOLDS, items + 1]: each fold's own
-    embeddings: NDArray  # int8 [FOLDS × (items + 1), EMBEDDING_WIDTH]: unit vectors × 127
+    embeddings: NDArray  # int8 [FOLDS × (items + 1), EMBEDDING_WIDTH]: unit vectors × UNIT
 
 
 class _Occurrences(NamedTuple):
@@ -42,7 +43,8 @@ class _Occurrences(NamedTuple):
 def gather_evidence(events: Interactions) -> Evidence:
     size = events.num_items + 1
     pairs, occurrences = _occurrences(events)
-    kept = np.sort(np.argsort(-np.bincount(occurrences.pair, occurrences.strength), kind="stable")[:_MOST_PAIRS])
+    pair_strengths = np.bincount(occurrences.pair, occurrences.strength)
+    kept = np.sort(np.argsort(-pair_strengths, kind="stable")[:_MOST_PAIRS])
     item_counts = np.bincount(events.users % FOLDS * size + events.items, minlength=FOLDS * size)
     return Evidence(
         pairs[kept],
@@ -54,11 +56,13 @@ def gather_evidence(events: Interactions) -> Evidence:
 
 def _occurrences(events: Interactions) -> tuple[NDArray, _Occurrences]:
     first, second, distance = close_pairs(events)
-    a, b = events.items[first], events.items[second]
+    a = events.items[first]
+    b = events.items[second]
     keys = np.minimum(a, b).astype(np.int64) * (events.num_items + 1) + np.maximum(a, b)
     pairs, pair = np.unique(keys, return_inverse=True)
     fold = (events.users[first] % FOLDS).astype(np.int8)
-    return pairs, _Occurrences(pair, fold, closeness(distance), np.where(a <= b, distance, -distance) * (distance == 1))
+    follows = np.where(a <= b, distance, -distance) * (distance == 1)
+    return pairs, _Occurrences(pair, fold, closeness(distance), follows)
 
 
 def _pair_counts(distinct: int, kept: NDArray, occurrences: _Occurrences) -> NDArray:
@@ -73,7 +77,8 @@ def _pair_counts(distinct: int, kept: NDArray, occurrences: _Occurrences) -> NDA
 
 
 def _embeddings(events: Interactions, pairs: NDArray, occurrences: _Occurrences) -> NDArray:
-    size, diffusion = events.num_items + 1, Diffusion(events, EMBEDDING_WIDTH)
+    size = events.num_items + 1
+    diffusion = Diffusion(events, EMBEDDING_WIDTH)
     links = diffusion.links(*np.divmod(pairs, size), np.arange(len(pairs), dtype=np.int32))  # each holds its pair
     embeddings = np.empty((FOLDS, size, EMBEDDING_WIDTH), np.int8)
 
@@ -81,7 +86,7 @@ def _embeddings(events: Interactions, pairs: NDArray, occurrences: _Occurrences)
         weights = np.bincount(occurrences.pair, occurrences.strength * (occurrences.fold != left_out), len(pairs))
         weights = weights.astype(np.float32)[links.data]
         vectors = diffusion(csr_array((weights, links.indices, links.indptr), links.shape))
-        vectors *= 127
+        vectors *= UNIT
         np.rint(vectors, out=embeddings[left_out], casting="unsafe")
 
     workers = min(os.cpu_count() or 1, _MOST_THREADS, max(1, _PAIRS_IN_FLIGHT // (len(pairs) + 1)))

@@ -24,9 +24,9 @@ def plant(
     if kind not in NOISE_KINDS:
         raise unknown_name("kind of noise", kind, NOISE_KINDS)
     open_events = np.arange(len(events)) if eligible is None else np.flatnonzero(eligible)
-    items, users = events.items[open_events], events.users[open_events]
+    items = events.items[open_events]
     if kind == "burst":
-        chosen, source = _bursts(users, rate, rng)
+        chosen, source = _bursts(events.users[open_events], rate, rng)
         drawn = items[source]
     else:
         chosen = np.flatnonzero(rng.random(len(items)) < rate)

@@ -13,11 +13,12 @@ from tfrec_denoise.evaluation.metrics import per_target
 from tfrec_denoise.evaluation.significance import margin
 from tfrec_denoise.noise.classifier import REACH
 from tfrec_denoise.run.run import Run
-from tfrec_denoise.scoring.top_k import top_k
+from tfrec_denoise.scoring.eligibility import mask_ineligible, top_k
+from tfrec_denoise.scoring.histories import Histories
 
 _GROUPS = 4
 _USERS_FOR_COVERAGE = 5000
-_CASES, _EVENTS_SHOWN = 3, 12
+_CASES, _EVENTS_SHOWN, _ITEMS_LISTED = 3, 12, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +36,10 @@ class Analysis:
 
 
 def analyze(name: str, run: Run, titles: dict[str, str]) -> Analysis:
-    evaluation, events = run.evaluate(), run.log.events
-    targets, values = evaluation.cases.targets, per_target(evaluation.values)
+    events = run.log.events
+    evaluation = run.evaluate()
+    targets = evaluation.held_out.targets
+    values = per_target(evaluation.values)
     users = run.log.user_ids[:: -(-events.num_users // _USERS_FOR_COVERAGE)]
     counts = run.record.split.up_to(VALID).item_counts[events.items[targets]]
     chances = run.detector.chances_of_log(events)
@@ -70,15 +73,18 @@ def _telling(run: Run, targets: NDArray, chances: NDArray) -> NDArray:
 
 def _case(run: Run, target: int, rank: float, titles: dict[str, str]) -> dict[str, Any]:
     """A user's history as the evaluated model saw it before a test event."""
-    log, model = run.log, run.evaluated_model
-    user = log.events.users[target : target + 1]
-    history = log.events.items[None, log.events.offsets[user[0]] : target]
-    seen = history if model.config.served_seen_items == "remove" else history[:, :0]
-    best = top_k(model.scores(history, user), np.array([10], np.int32), seen)[0].numpy()[0]
-    history = history[:, -max(model.config.max_length, REACH + _EVENTS_SHOWN) :]  # all that the signals shown read
-    signals = {name: row.numpy()[0] for name, row in model.signals(history, user).items()}
-    if not signals:
-        signals = {"noise": run.detector(history, user).numpy()[0]}
+    log = run.log
+    model = run.evaluated_model
+    targets = np.array([target])
+    history = Histories.from_log(log.events, targets - log.events.positions[targets], targets, targets)
+    scores = mask_ineligible(model.scores(history), history, model.removes_seen)
+    best = top_k(scores, np.array([_ITEMS_LISTED], np.int32))[0].numpy()[0]
+    history = history.most_recent(
+        max(getattr(model.config, "max_length", 0), REACH + _EVENTS_SHOWN)
+    )  # all that is read
+    signals = model.signals(history) or {"noise": run.detector(history.items, history.user)}
+    signals = {name: values.numpy()[0] for name, values in signals.items()}
+    items = history.items.numpy()[0]
 
     def title(item: int) -> str:
         return titles.get(log.item_ids[item - 1], log.item_ids[item - 1])
@@ -86,10 +92,10 @@ def _case(run: Run, target: int, rank: float, titles: dict[str, str]) -> dict[st
     shown = range(-min(_EVENTS_SHOWN, *map(len, signals.values())), 0)
     dropped = signals.pop("dropped", np.zeros(len(shown)))
     return {
-        "user": log.user_ids[user[0]],
+        "user": log.user_ids[log.events.users[target]],
         "signals": list(signals),
         "events": [
-            {"title": title(history[0, n]), "signals": [row[n] for row in signals.values()], "dropped": dropped[n] > 0}
+            {"title": title(items[n]), "signals": [row[n] for row in signals.values()], "dropped": dropped[n] > 0}
             for n in shown
         ],
         "target": title(log.events.items[target]),

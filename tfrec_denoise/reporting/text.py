@@ -8,8 +8,11 @@ def describe_protocol(protocol: dict[str, Any]) -> str:
     evaluated, available = protocol["evaluated_targets"], protocol["test_targets"]
     sample = f"a sample of {evaluated:,} of " if evaluated < available else ""
     refit = ", refitted with the validation events" if protocol["refit_with_validation"] else ""
+    seen = protocol.get("targets_already_seen")
+    left_out = f" ({seen:,} more were left out, since the run has learnt from them)" if seen else ""
     return (
-        f"{protocol['split']} split, {sample}{available:,} test targets, ranked among {protocol['candidates']}, "
+        f"{protocol['split']} split, {sample}{available:,} test targets{left_out}, "
+        f"ranked among {protocol['candidates']}, "
         f"seen items {protocol['seen_items']}, ties {protocol['ties']}{refit}"
     )
 
@@ -25,4 +28,5 @@ def metrics_table(metrics: dict[str, Any]) -> str:
         " " * 18 + "".join(f"{name:>9}" for name in metrics["test"]),
     ]
     lines += [f"{label:<18}" + "".join(f"{value:9.4f}" for value in row.values()) for label, row in rows.items()]
+    lines += [f"Note: {recovery['message']}" for recovery in metrics.get("recoveries", ())]
     return "\n".join(lines)

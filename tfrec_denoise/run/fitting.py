@@ -1,6 +1,7 @@
 """From a log to a trained run."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,27 +10,22 @@ import pandas as pd
 
 from tfrec_denoise import registry
 from tfrec_denoise.data import Log
-from tfrec_denoise.data.split import TEST, Split, split_log
+from tfrec_denoise.data.split import TEST, Split
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.files.inputs import fingerprints_of
-from tfrec_denoise.run import storage
-from tfrec_denoise.run.folder import check_writable, checkpoint_of, drafting, is_run
-from tfrec_denoise.run.run import Run, load
-from tfrec_denoise.run.source import Source, read
+from tfrec_denoise.run.checkpoint import Checkpoint, check_unchanged, identity_of
+from tfrec_denoise.run.folder import check_writable, checkpoint_of, drafting
+from tfrec_denoise.run.resuming import find_begun, read_as_begun
+from tfrec_denoise.run.run import Run
+from tfrec_denoise.run.source import Source
+from tfrec_denoise.run.storage import Record, write_record
 
 if TYPE_CHECKING:
-    from tfrec_denoise.models.config import ModelConfig
+    import keras
+
+    from tfrec_denoise.training.settings import Settings
 
 logger = logging.getLogger(__name__)
-
-
-def configure(log: Log, settings: dict[str, Any], begun: dict[str, Any] | None = None) -> tuple["ModelConfig", Split]:
-    """The config and the split, for new work or for work that was `begun` with those stored settings."""
-    from tfrec_denoise.models.factory import make_config
-
-    config = make_config(**settings).continuing(begun)
-    split = split_log(log, config.split, config.held_out_share).checked()
-    return config.adapted(split), split
 
 
 def fit(
@@ -41,6 +37,7 @@ def fit(
     overwrite: bool = False,
     distribute: bool = False,
     tensorboard: str | Path | None = None,
+    callbacks: "Sequence[keras.callbacks.Callback] | None" = None,
     progress: bool = True,
     **settings: Any,
 ) -> Run:
@@ -54,58 +51,86 @@ def fit(
         overwrite: replace the run in `out`.
         distribute: train on all of this machine's GPUs. `TF_CONFIG` needs no option.
         tensorboard: a folder for TensorBoard's logs.
+        callbacks: Keras callbacks. They see every epoch, with `loss` and, before the refits, `val_NDCG@10` and
+            the other metrics. One that stops training ends the present stage.
         progress: show progress bars.
         **settings: the model's settings (`preset`, `backbone`, `epochs`, ...) and `load_log`'s options.
 
     Returns:
         The trained run.
+
+    Raises:
+        InputError: if the log or a setting is wrong, `out` cannot take the run, or no sound weights could be had.
+
+    Example:
+        >>> run = fit("clicks.csv", "sasrec", out="runs/shop", dropout=0.2)
+        >>> run.metrics["test"]["NDCG@10"]
     """
     folder = None if out is None else Path(out)
     if folder:
         check_writable(folder, overwrite, resume)
     elif resume:
         raise InputError("--resume needs the --out of the interrupted run.")
+    begun, finished = find_begun(folder) if folder and resume else (None, None)
+    old_defaults = begun.old_defaults if begun else {}
+
     frame = log.copy(deep=False) if isinstance(log, pd.DataFrame) else None
-    log, settings = read(log, settings | ({"model": model} if model else {}))
+    log, settings = read_as_begun(log, settings | ({"model": model} if model else {}), old_defaults)
     registry.find(settings["model"])
     files = log.summary.get("files", ())
     fingerprints = fingerprints_of(files)
 
-    from tfrec_denoise.evaluation.ranking import Cases
-    from tfrec_denoise.training.checkpoint import Checkpoint, check_unchanged, identity_of, stored_identity
     from tfrec_denoise.training.distribution import is_chief, make_strategy
-    from tfrec_denoise.training.measuring import measure, measure_baselines
-    from tfrec_denoise.training.stages import Fitting
-    from tfrec_denoise.training.tensorboard import epoch_writer
+    from tfrec_denoise.training.tensorboard import ScalarWriter
 
     strategy = make_strategy(distribute)
-    finished, begun = None, None
-    if folder and resume and checkpoint_of(folder).exists():
-        begun = stored_identity(checkpoint_of(folder))
-    elif folder and resume and is_run(folder):
-        finished = load(folder)
-        begun = finished.record.settings | {"split_hash": finished.record.split.digest}
-    config, split = configure(log, settings, begun)
-    identity = identity_of(config, split)
-    if folder and begun and finished:
-        check_unchanged(begun, identity, folder)
-        return finished
-    if config.model == "s2hyrec" and log.events.times is None:
-        logger.warning("The log has no times, so S²HyRec's slices are equal parts of each user's history.")
+    chosen, split = configure(log, settings, old_defaults)
+    identity = identity_of(chosen, split)
+    if folder and begun:
+        check_unchanged(begun.settings, identity, folder)
+    if finished:
+        return Run(finished, frame)
 
-    chief = is_chief()
-    with drafting(folder, overwrite, resume, files) if folder and chief else nullcontext() as draft:
+    writes = is_chief()
+    with drafting(folder, overwrite, resume, files) if folder and writes else nullcontext() as draft:
         checkpoint = None
-        if folder and (chief or resume):
-            checkpoint = Checkpoint(checkpoint_of(folder), identity, writes=chief)
-        on_epoch = epoch_writer(tensorboard) if tensorboard and chief else None
-        test = Cases.of(split, TEST, config)
-        baselines = measure_baselines(config, split, test)
-        fitting = Fitting(config, split, strategy, checkpoint, progress and chief, on_epoch)
-        weights = fitting.run()
-        metrics = measure(fitting, weights, log, test) | {"baselines": baselines}
-        stored = config.model_dump(mode="json")
-        record = storage.Record(stored, log, split, weights, fitting.state.history, metrics, fingerprints)
+        if folder and (writes or resume):
+            checkpoint = Checkpoint(checkpoint_of(folder), identity, old_defaults, writes)
+        callbacks = [*(callbacks or ()), *([ScalarWriter(tensorboard)] if tensorboard and writes else [])]
+        options = {"strategy": strategy, "checkpoint": checkpoint, "callbacks": callbacks}
+        record = _train(log, chosen, split, progress=progress and writes, **options)
+        record.log_fingerprints = fingerprints
+        record.old_defaults = old_defaults
         if draft:
-            storage.write_record(record, draft)
+            write_record(record, draft)
     return Run(record, frame)
+
+
+def configure(
+    log: Log, settings: dict[str, Any], old_defaults: dict[str, Any] | None = None
+) -> tuple["Settings", Split]:
+    """Every setting, and the split. Resumed work keeps the `old_defaults` of the release that began it."""
+    from tfrec_denoise.training.settings import Settings
+
+    chosen = Settings.create(**settings).with_defaults(old_defaults or {})
+    split = chosen.split_log(log)
+    return chosen.adapted(split), split
+
+
+def _train(log: Log, settings: "Settings", split: Split, **options: Any) -> Record:
+    """Measure the baselines, and then the model at the end of each of its stages. The options are `Stages`'."""
+    from tfrec_denoise.evaluation.held_out import EvaluationSet
+    from tfrec_denoise.training.measuring import Measurements, measure_baselines
+    from tfrec_denoise.training.soundness import reporting_exhaustion
+    from tfrec_denoise.training.stages import Stages
+
+    if settings.model == "s2hyrec" and log.events.times is None:
+        logger.warning("The log has no times, so S²HyRec's slices are equal parts of each user's history.")
+    test = EvaluationSet.of(split, TEST, settings.protocol)
+    with reporting_exhaustion():
+        baselines = measure_baselines(settings.model, settings.protocol, split, test)
+        stages = Stages(settings, split, **options)
+        measurements = Measurements(stages, log, test)
+        weights = stages.run(measurements.after_stage)
+    metrics = measurements.metrics | {"baselines": baselines}
+    return Record(settings.model_dump(mode="json"), log, split, weights, stages.state.epochs, metrics)

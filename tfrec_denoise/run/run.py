@@ -22,12 +22,12 @@ from tfrec_denoise.run.arguments import Ids, id_list, one_id, titles_by_id
 from tfrec_denoise.run.folder import drafting
 
 if TYPE_CHECKING:
-    from tfrec_denoise.evaluation.ranking import Ranker
+    from tfrec_denoise.evaluation.ranking import Evaluator
     from tfrec_denoise.evaluation.results import Evaluation
     from tfrec_denoise.models.base import Recommender
-    from tfrec_denoise.models.config import ModelConfig
     from tfrec_denoise.noise.detector import NoiseDetector
     from tfrec_denoise.serving.recommendations import Options, Recommendations
+    from tfrec_denoise.training.settings import Settings
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +41,11 @@ class Run:
     def __init__(self, record: storage.Record, frame: pd.DataFrame | None = None) -> None:
         self.record = record
         self._frame = frame  # the DataFrame that it was fitted on, whose rows `denoise` gives back
+
+    def __repr__(self) -> str:
+        events = self.log.events
+        size = f"{events.num_users:,} users, {events.num_items:,} items"
+        return f"<Run {self.metrics['model']}: {size}, test NDCG@10 {self.metrics['test']['NDCG@10']:.4f}>"
 
     @property
     def log(self) -> Log:
@@ -58,43 +63,50 @@ class Run:
         return pd.json_normalize(self.record.history)
 
     @cached_property
-    def config(self) -> "ModelConfig":
-        """The model's settings. The data options are in `log.config`."""
-        from tfrec_denoise.models.factory import make_config
+    def config(self) -> "Settings":
+        """The settings, each as an attribute. The data options are in `log.config`."""
+        from tfrec_denoise.training.settings import Settings
 
-        return make_config(**self.record.settings).continuing(self.record.settings)
+        return Settings.create(**self.record.settings)
 
     @cached_property
     def model(self) -> "Recommender":
-        """The Keras model that is served: the refit on all events, if the run has one."""
-        return self._with_weights(TEST) if STAGES[TEST] in self.record.weights else self.evaluated_model
+        """The Keras model that is served: that of the last sound stage, which by default has learnt from all events."""
+        sound = [stage for stage in self.record.weights if stage not in self.record.unsound_weights]
+        stage = sound[-1] if sound else self._evaluated_stage
+        return self.evaluated_model if stage == self._evaluated_stage else self._with_weights(stage)
 
     @cached_property
     def evaluated_model(self) -> "Recommender":
         """The Keras model behind the test figures. It never saw a test event."""
-        return self._with_weights(VALID if STAGES[VALID] in self.record.weights else TRAIN)
+        return self._with_weights(self._evaluated_stage)
 
     def evaluate(self, log: Log | pd.DataFrame | str | Path | None = None, **options: Any) -> "Evaluation":
         """Rank the test events of a log.
 
         Args:
-            log: another log, which is split the same way. By default, the run's own.
+            log: another log, which is split the same way. Its targets that the run has learnt from are left out,
+                and counted. By default, the run's own.
             **options: `load_log`'s options for that log.
 
         Returns:
             An object with `metrics`, a dict, and `ranks`, a DataFrame with a row for each target.
         """
-        from tfrec_denoise.evaluation.ranking import Cases
-        from tfrec_denoise.evaluation.results import Evaluation, cases_in_another_log
+        from tfrec_denoise.evaluation.held_out import EvaluationSet
+        from tfrec_denoise.evaluation.other_log import unseen_targets
+        from tfrec_denoise.evaluation.results import Evaluation
 
         _check_options(log, options)
+        protocol = self.config.protocol
+        already_seen = None
         if log is None:
-            log, cases = self.log, Cases.of(self.record.split, TEST, self.config)
+            log = self.log
+            held_out = EvaluationSet.of(self.record.split, TEST, protocol)
         else:
-            log = log if isinstance(log, Log) else load_log(log, **self.log.k_core | options)
+            log = log if isinstance(log, Log) else load_log(log, **self.log.preparation | options)
             logger.info(describe(log))
-            cases = cases_in_another_log(log, self.log, self.config)
-        return Evaluation(self.config, log, cases, self._ranker(cases))
+            held_out, already_seen = unseen_targets(log, self.log, self.record.split, protocol)
+        return Evaluation(self.config.recommender, log, held_out, self._evaluator.ranks(held_out), already_seen)
 
     def recommend(self, history: Ids | None = None, user: Any = None, **options: Any) -> pd.DataFrame:
         """List the best items for a history, a known user, or a known user with new events.
@@ -190,8 +202,8 @@ class Run:
         from tfrec_denoise.serving.recommendations import numbers_of
 
         ids = id_list(history)
-        items = numbers_of(ids, self.log.item_ids) + 1
-        number = UNKNOWN_USER if user is None else numbers_of([one_id(user)], self.log.user_ids, "user")[0]
+        items = self.log.catalog.numbers_of(ids)
+        number = UNKNOWN_USER if user is None else numbers_of([one_id(user)], self.log.users, "user")[0]
         known = items > 0
         chances = np.full(len(ids), np.nan, np.float32)
         if known.any():  # scored as a log is, in chunks, so that no length exhausts the memory
@@ -225,10 +237,14 @@ class Run:
             storage.write_record(self.record, draft)
 
     @cached_property
-    def _ranker(self) -> "Ranker":
-        from tfrec_denoise.evaluation.ranking import Ranker
+    def _evaluator(self) -> "Evaluator":
+        from tfrec_denoise.evaluation.ranking import Evaluator
 
-        return Ranker(self.evaluated_model)
+        return Evaluator(self.evaluated_model, self.config.protocol)
+
+    @property
+    def _evaluated_stage(self) -> str:
+        return STAGES[VALID if STAGES[VALID] in self.record.weights else TRAIN]
 
     @cached_property
     def _recommendations(self) -> "Recommendations":
@@ -250,14 +266,12 @@ class Run:
         """A generator, so that the model is built only once the output has been found writable."""
         yield from self._recommendations.for_users(users, unknown_users, options)
 
-    def _with_weights(self, stage: int) -> "Recommender":
-        from tfrec_denoise.models.factory import make_model
-        from tfrec_denoise.models.weights import set_weights
+    def _with_weights(self, stage: str) -> "Recommender":
+        from tfrec_denoise.layers.weights import set_weights
 
-        name = STAGES[stage]
-        model = make_model(self.config, self.log.events.num_users, self.log.events.num_items)
-        with storage.reporting_damage(f"The run's weights/{name}.npz"):
-            set_weights(model, self.record.weights[name])
+        model = self.config.create_model(self.log.events)
+        with storage.reporting_damage(f"The run's weights/{stage}.npz"):
+            set_weights(model, self.record.weights[stage])
         return model
 
 

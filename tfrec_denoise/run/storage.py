@@ -1,5 +1,6 @@
 """What a run stores, and in which files."""
 
+import logging
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,21 +10,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from tfrec_denoise import __version__
 from tfrec_denoise.data import DataConfig, Log
+from tfrec_denoise.data.finite import first_non_finite
 from tfrec_denoise.data.interactions import Interactions
 from tfrec_denoise.data.split import Split
+from tfrec_denoise.data.vocabulary import Catalog, EventTypes, Vocabulary
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.files.atomic import read_json, read_yaml, replacing, write_json, write_yaml
 from tfrec_denoise.files.inputs import Fingerprint, Inputs
-from tfrec_denoise.run.folder import ABOUT, draft_of, files_in
-from tfrec_denoise.run.folder import checkpoint_of as checkpoint_of
-from tfrec_denoise.run.folder import is_run as is_run
+from tfrec_denoise.run.folder import ABOUT, draft_of, files_in, is_run
+from tfrec_denoise.run.upgrade import FORMAT_VERSION, Stored, check_not_newer, upgrade
 
-FORMAT_VERSION = 1
+logger = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
@@ -37,6 +38,8 @@ class Record:
     history: list[dict[str, Any]]
     metrics: dict[str, Any]
     log_fingerprints: list[Fingerprint] = field(default_factory=list)  # of the log's files, when they were read
+    old_defaults: dict[str, Any] = field(default_factory=dict)  # those of the release that began it, if another
+    unsound_weights: list[str] = field(default_factory=list)  # the stages in which a weight is no number
 
     @property
     def inputs(self) -> Inputs:
@@ -71,12 +74,12 @@ def read_config(path: str | Path) -> dict[str, Any]:
         return settings
     with reporting_damage(f"The run {folder}"):
         about = read_json(folder / ABOUT)
-        return settings if "files" in about else about["data_options"] | settings
+        return about["data_options"] | settings if about["format_version"] == 1 else settings
 
 
 def _write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
     with replacing(path) as draft:
-        np.savez(draft, allow_pickle=False, **{name: value for name, value in arrays.items() if value is not None})
+        np.savez(draft, allow_pickle=False, **arrays)
 
 
 def write_record(record: Record, folder: Path) -> None:
@@ -86,13 +89,15 @@ def write_record(record: Record, folder: Path) -> None:
         record: the run.
         folder: the draft that `drafting` gave.
     """
-    log, events = record.log, record.log.events
+    log = record.log
+    events = log.events
     data_options = log.config.model_dump(mode="json", exclude_none=True)
     for name, weights in record.weights.items():
         _write_arrays(folder / "weights" / f"{name}.npz", weights)
-    arrays = {name: getattr(events, name) for name in ("offsets", "items", "times", "noise_labels")}
-    _write_arrays(folder / "events.npz", arrays | {"parts": record.split.parts})
-    write_json(folder / "ids.json", {"users": log.user_ids.tolist(), "items": log.item_ids.tolist()}, None)
+    arrays = {"offsets": events.offsets, "items": events.items, "parts": record.split.parts}
+    _write_arrays(folder / "events.npz", arrays | events.columns)
+    vocabularies = {"users": log.users, "items": log.catalog, "event_types": log.event_types}
+    write_json(folder / "ids.json", {name: each.ids.tolist() for name, each in vocabularies.items()}, None)
     write_json(folder / "history.json", record.history)
     write_json(folder / "metrics.json", record.metrics)
     write_yaml(folder / "config.yaml", record.settings | data_options)
@@ -103,6 +108,8 @@ def write_record(record: Record, folder: Path) -> None:
         "split_hash": record.split.digest,
         "own_split": log.parts is not None,
         "weights": list(record.weights),
+        "unsound_weights": record.unsound_weights,
+        "old_defaults": record.old_defaults,
         "source": log.source,
         "data_options": data_options,
         "data_summary": log.summary,
@@ -142,29 +149,59 @@ def read_record(folder: Path) -> Record:
         raise InputError(f"{folder} is not a run. {fix}")
     with reporting_damage(f"The run {folder}"):
         about = read_json(folder / ABOUT)
-        if about["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{folder} was written by a newer release. Upgrade tfrec-denoise to open it.")
-        ids = read_json(folder / "ids.json")
-        with np.load(folder / "events.npz", allow_pickle=False) as file:
-            arrays = dict(file)
-        parts = arrays.pop("parts")
-        events = Interactions(num_items=len(ids["items"]), **arrays)
-        log = Log(
-            events,
-            pd.Index(ids["users"], dtype="str"),
-            pd.Index(ids["items"], dtype="str"),
-            source=about["source"],
-            config=DataConfig(**about["data_options"]),
-            summary=about["data_summary"],
-            parts=parts if about["own_split"] else None,
-        )
+        check_not_newer(about["format_version"], folder)
         config = read_yaml(folder / "config.yaml")
-        return Record(
-            {key: value for key, value in config.items() if key not in DataConfig.model_fields},
-            log,
-            Split(events, parts),
-            {name: np.load(folder / "weights" / f"{name}.npz", allow_pickle=False) for name in about["weights"]},
-            read_json(folder / "history.json"),
-            read_json(folder / "metrics.json"),
-            [Fingerprint(**stored) for stored in about.get("log_fingerprints", ())],
+        stored = Stored(
+            about["format_version"],
+            settings={key: value for key, value in config.items() if key not in DataConfig.model_fields},
+            old_defaults=about.get("old_defaults", {}),
+            weights={
+                name: np.load(folder / "weights" / f"{name}.npz", allow_pickle=False) for name in about["weights"]
+            },
         )
+        stored = upgrade(stored, folder)
+        log, split = _read_log(folder, about, stored.old_defaults)
+        return Record(
+            settings=stored.settings,
+            log=log,
+            split=split,
+            weights=dict(stored.weights),
+            history=read_json(folder / "history.json"),
+            metrics=read_json(folder / "metrics.json"),
+            log_fingerprints=[Fingerprint(**each) for each in about.get("log_fingerprints", ())],
+            old_defaults=stored.old_defaults,
+            unsound_weights=_unsound_weights(folder, about, stored),
+        )
+
+
+def _read_log(folder: Path, about: dict[str, Any], old_defaults: dict[str, Any]) -> tuple[Log, Split]:
+    ids = read_json(folder / "ids.json")
+    with np.load(folder / "events.npz", allow_pickle=False) as file:
+        arrays = dict(file)
+    parts = arrays.pop("parts")
+    events = Interactions(num_items=len(ids["items"]), **arrays)
+    old_options = {name: value for name, value in old_defaults.items() if name in DataConfig.model_fields}
+    log = Log(
+        events,
+        Vocabulary(ids["users"]),
+        Catalog(ids["items"]),
+        EventTypes(ids.get("event_types", [])),
+        source=about["source"],
+        config=DataConfig(**old_options | about["data_options"]),
+        summary=about["data_summary"],
+        parts=parts if about["own_split"] else None,
+    )
+    return log, Split(events, parts)
+
+
+def _unsound_weights(folder: Path, about: dict[str, Any], stored: Stored) -> list[str]:
+    """Name, with a warning, the stages in which a weight is no number. Format 1 could store those unawares."""
+    unsound = about.get("unsound_weights")
+    if unsound is None:
+        unsound = [stage for stage, weights in stored.weights.items() if first_non_finite(weights)]
+    for stage in unsound:
+        logger.warning(
+            f"{folder / 'weights' / stage}.npz holds weights that are not finite (NaN), so it is never used. "
+            "Lists come from the last sound stage, if there is one. Train again to mend the run."
+        )
+    return unsound

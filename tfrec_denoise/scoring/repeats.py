@@ -1,35 +1,29 @@
-"""The sparse term for logs in which users come back to the same items."""
+"""The term for logs in which users come back to the same items."""
 
-from typing import Any
-
-import keras
 import numpy as np
 import tensorflow as tf
 
-from tfrec_denoise.data.interactions import PADDING
+from tfrec_denoise.scoring.histories import Histories
+from tfrec_denoise.scoring.term import SparseFeatures, SparseTerm
 
-_DECAYS = np.array([1.0, 0.95, 0.7, 0.0], np.float32)
+_DECAYS = np.array([1.0, 0.95, 0.7, 0.0], np.float32)  # for each later event: from no fading to the last event alone
 
 
-class RepeatScores(keras.Layer):
-    """Raises each item of a history by how often, and how recently, it occurs there."""
+class RepeatTerm(SparseTerm):
+    """For each item of a history: a constant, and the log of its count there under each decay."""
 
-    def __init__(self, num_items: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.size = num_items + 1
-        self.mix = self.add_weight((1 + len(_DECAYS),), "zeros", trainable=False)
-        self.built = True
+    num_features = 1 + len(_DECAYS)
 
-    def features(self, history: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Each distinct (row, item) cell, with a constant and the logs of its counts under each decay."""
-        real = history != PADDING
-        events = tf.where(real)
-        age = tf.gather_nd(tf.cumsum(tf.cast(real, tf.float32), 1, exclusive=True, reverse=True), events)
-        keys, cell = tf.unique(events[:, 0] * self.size + tf.cast(tf.gather_nd(history, events), tf.int64))
-        counts = tf.math.unsorted_segment_sum(tf.pow(_DECAYS, age[:, None]), cell, tf.size(keys))
-        cells = tf.cast(tf.stack([keys // self.size, keys % self.size], 1), tf.int32)
-        return cells, tf.pad(tf.math.log1p(counts), [[0, 0], [1, 0]], constant_values=1)
+    def sparse_features(self, histories: Histories) -> SparseFeatures:
+        size = self.num_items + 1
+        events = tf.where(histories.is_event)
+        later_events = tf.cumsum(tf.cast(histories.is_event, tf.float32), 1, exclusive=True, reverse=True)
+        faded = tf.pow(_DECAYS, tf.gather_nd(later_events, events)[:, None])
 
-    def call(self, scores: tf.Tensor, history: tf.Tensor) -> tf.Tensor:
-        cells, features = self.features(history)
-        return tf.tensor_scatter_nd_add(scores, cells, tf.linalg.matvec(features, self.mix))
+        items = tf.cast(tf.gather_nd(histories.items, events), tf.int64)
+        keys, cell_of_event = tf.unique(events[:, 0] * size + items)
+        counts = tf.math.unsorted_segment_sum(faded, cell_of_event, tf.size(keys))
+
+        cells = tf.cast(tf.stack([keys // size, keys % size], 1), tf.int32)
+        values = tf.pad(tf.math.log1p(counts), [[0, 0], [1, 0]], constant_values=1)
+        return SparseFeatures(cells, tf.ones_like(values[:, :1]), values)

@@ -1,60 +1,100 @@
-"""The sparse term of a score: which items tend to come near those at the end of a history."""
+"""The term for which items tend to come near those at the end of a history."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-import keras
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from tfrec_denoise.data.interactions import PADDING
-from tfrec_denoise.layers.sequences import add_at, lengths_of, most_recent
-from tfrec_denoise.layers.tables import resizable
+from tfrec_denoise.data.interactions import Interactions, offsets_of
+from tfrec_denoise.data.pairs import close_pairs, pair_weights
+from tfrec_denoise.layers.tables import ResizableTable
+from tfrec_denoise.scoring.histories import Histories
+from tfrec_denoise.scoring.term import SparseFeatures, SparseTerm
 
+KINDS = ("next", "soon after", "soon before", "near")
 DECAYS = np.array([0.0, 0.5, 0.85], np.float32)  # for the last item alone, the last few, and a longer stretch
-_RECENT = 16
+_RECENT_EVENTS = 16  # by then the slowest decay has left under a tenth
+_MOST_LINKS = 256  # of one item, which bounds the work of a request
 
 
-class TransitionScores(keras.Layer):
-    """Adds the links of a history's recent items to dense scores, and a multiple of log popularity.
+class Links(NamedTuple):
+    """Item `i`'s links are the rows `offsets[i]:offsets[i + 1]`."""
 
-    A link has one strength for each kind of count. `mix` weighs each kind at each scale of recency.
+    offsets: NDArray  # [items + 2]
+    linked: NDArray  # [links]: the item that each leads to
+    strengths: NDArray  # [links, KINDS]
+
+
+class TransitionTerm(SparseTerm):
+    """The strengths of the links from a history's recent items: each kind of count, at each scale of recency."""
+
+    num_features = len(DECAYS) * len(KINDS)
+
+    def __init__(self, num_items: int, **kwargs: Any) -> None:
+        super().__init__(num_items, **kwargs)
+        self.offsets = self.add_weight((num_items + 2,), "zeros", dtype="int64", trainable=False, name="offsets")
+        self.linked = ResizableTable("int32")
+        self.strengths = ResizableTable("float32", len(KINDS))
+
+    def fit(self, events: Interactions) -> None:
+        links = events.derived(strongest_links)
+        self.offsets.assign(links.offsets)
+        self.linked.assign(links.linked)
+        self.strengths.assign(links.strengths)
+
+    def sparse_features(self, histories: Histories) -> SparseFeatures:
+        recent = histories.most_recent(_RECENT_EVENTS)
+        # Recency is decay ** age, in expectation if each event is genuine with the chance that its weight gives.
+        genuine = recent.weights[..., None]
+        recency = genuine * tf.math.cumprod(1 - genuine * (1 - DECAYS), axis=1, exclusive=True, reverse=True)
+
+        events = tf.where(recent.is_event)
+        items = tf.gather_nd(recent.items, events)
+        links = tf.ragged.range(tf.gather(self.offsets.value, items), tf.gather(self.offsets.value, items + 1))
+        event_of_link = links.value_rowids()
+        rows = tf.gather(tf.cast(events[:, 0], tf.int32), event_of_link)
+        return SparseFeatures(
+            cells=tf.stack([rows, tf.gather(self.linked.value, links.values)], 1),
+            scales=tf.gather(tf.gather_nd(recency, events), event_of_link),
+            values=tf.gather(self.strengths.value, links.values),
+        )
+
+
+def strongest_links(events: Interactions) -> Links:
+    """Each item's strongest links.
+
+    A strength is the root of a cosine, so that neither a popular item nor a frequent pair drowns the rest.
     """
+    following, soon_after, after = _counts_by_direction(events)
+    near = after + after.T
+    del after
+    degrees = np.diff(near.indptr)
+    item_scale = ((events.item_counts + 1) ** -0.5).astype(np.float32)
+    pair_scale = np.repeat(item_scale, degrees) * item_scale[near.indices]
+    strengths = np.empty((near.nnz, len(KINDS)), np.float32)
+    for kind, counts in enumerate((following, soon_after, (following + soon_after).T.tocsr(), near)):
+        # `near` has every pair, so adding it lays any counts out in its order.
+        strengths[:, kind] = np.sqrt(((counts + near).data - near.data) * pair_scale)
+    del following, soon_after, pair_scale  # on a large log, the result needs their memory
 
-    def __init__(self, num_items: int, kinds: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.offsets = self.add_weight((num_items + 2,), "zeros", dtype="int64", trainable=False)
-        self.linked = resizable(tf.int32)
-        self.strengths = resizable(tf.float32, kinds)
-        self.log_counts = self.add_weight((num_items + 1,), "zeros", trainable=False)
-        self.mix = self.add_weight((len(DECAYS), kinds), "zeros", trainable=False)
-        self.popularity_weight = self.add_weight((), "zeros", trainable=False)
-        self.built = True
+    keep = np.ones(near.nnz, bool)
+    for item in np.flatnonzero(degrees > _MOST_LINKS):
+        row = slice(near.indptr[item], near.indptr[item + 1])
+        weakest = np.argpartition(strengths[row].sum(1), -_MOST_LINKS)[:-_MOST_LINKS]
+        keep[row][weakest] = False
+    return Links(offsets_of(np.minimum(degrees, _MOST_LINKS)), near.indices[keep].astype(np.int32), strengths[keep])
 
-    def set_links(self, offsets: NDArray, linked: NDArray, strengths: NDArray, item_counts: NDArray) -> None:
-        self.offsets.assign(offsets)
-        self.linked.assign(linked)
-        self.strengths.assign(strengths)
-        self.log_counts.assign(np.log1p(item_counts))
 
-    def links(self, history: tf.Tensor, trust: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor, tf.Tensor]:
-        """Each recent item's recency [recent, decays]; and for each of their links, which recent item it
-        leaves, the (row, item) cell that it reaches, and its strengths.
-
-        Recency is decay ** age, in expectation if each event is genuine with the chance `trust`.
-        """
-        lengths = lengths_of(history)
-        history, trust = (most_recent(x, lengths, _RECENT) for x in (history, trust))
-        trust = (trust * tf.cast(history != PADDING, tf.float32))[..., None]
-        recency = trust * tf.math.cumprod(1 - trust * (1 - DECAYS), axis=1, exclusive=True, reverse=True)
-        recent = tf.where(history != PADDING)
-        item = tf.gather_nd(history, recent)
-        link = tf.ragged.range(tf.gather(self.offsets.value, item), tf.gather(self.offsets.value, item + 1))
-        source = link.value_rowids()
-        cells = tf.stack([tf.gather(tf.cast(recent[:, 0], tf.int32), source), tf.gather(self.linked, link.values)], 1)
-        return tf.gather_nd(recency, recent), source, cells, tf.gather(self.strengths, link.values)
-
-    def call(self, dense: tf.Tensor, history: tf.Tensor, trust: tf.Tensor) -> tf.Tensor:
-        recency, source, cells, strengths = self.links(history, trust)
-        values = tf.reduce_sum(strengths * tf.gather(tf.matmul(recency, self.mix), source), 1)
-        return add_at(tf.nn.bias_add(dense, self.popularity_weight * self.log_counts), cells, values)
+def _counts_by_direction(events: Interactions) -> tuple[csr_array, csr_array, csr_array]:
+    """How often b comes right after a; a little after it, by 1/distance; and anywhere after it in the window."""
+    first, second, distance = close_pairs(events)
+    weights = pair_weights(events, first, second)
+    cells = events.items[first], events.items[second]
+    shape = (events.num_items + 1,) * 2
+    return (
+        csr_array((weights * (distance == 1), cells), shape),
+        csr_array((weights * (distance > 1) / distance, cells), shape),
+        csr_array((weights, cells), shape),
+    )

@@ -10,11 +10,11 @@ from typing import Any
 
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.files.atomic import read_json, write_json
-from tfrec_denoise.run import storage
+from tfrec_denoise.run.folder import draft_of
+from tfrec_denoise.run.storage import reporting_damage
+from tfrec_denoise.run.upgrade import FORMAT_VERSION, Stored, upgrade
 
 logger = logging.getLogger(__name__)
-
-FORMAT_VERSION = 1
 
 
 class SearchFolder:
@@ -29,12 +29,13 @@ class SearchFolder:
         self.best_config = self.path / "best.yaml"
         self.best_run = self.path / "best"
         self.identity: dict[str, Any] | None = None  # what a stored search was begun with
+        self.old_defaults: dict[str, Any] = {}  # those that it keeps from the release that began it
         self._digests: dict[str, str] = {}  # of each result, as the search left it
 
     def check_inputs(self, inputs: Iterable[object]) -> None:
         """Refuse a path among `inputs` that lies where the search writes."""
         files = (self.about, self.oracle, self.trials, self.best_config)
-        folders = (self.checkpoints, self.best_run, storage.draft_of(self.best_run))
+        folders = (self.checkpoints, self.best_run, draft_of(self.best_run))
         written = [path.resolve() for path in files + folders]
         paths = [Path(given).expanduser() for given in inputs if isinstance(given, str | Path)]
         for path in paths:
@@ -45,12 +46,13 @@ class SearchFolder:
         """Take in `search.json`, if there is one."""
         if not self.about.exists():
             return
-        with storage.reporting_damage(self.about):
-            stored = read_json(self.about)
-            if stored["format_version"] > FORMAT_VERSION:
-                raise InputError(f"{self.path} was written by a newer release. Upgrade tfrec-denoise to resume it.")
-            self.identity = dict(stored["identity"])
-            self._digests = dict(stored.get("digests", {}))
+        with reporting_damage(self.about):
+            about = read_json(self.about)
+            stored = Stored(about["format_version"], about["identity"], about.get("old_defaults", {}))
+            stored = upgrade(stored, self.path)
+            self.identity = dict(stored.settings)
+            self.old_defaults = stored.old_defaults
+            self._digests = dict(about.get("digests", {}))
 
     def begin(self, identity: dict[str, Any]) -> None:
         """Start a search here, unless the folder holds something else."""
@@ -72,7 +74,8 @@ class SearchFolder:
         self._write_about()
 
     def _write_about(self) -> None:
-        write_json(self.about, {"format_version": FORMAT_VERSION, "identity": self.identity, "digests": self._digests})
+        about = {"format_version": FORMAT_VERSION, "identity": self.identity, "old_defaults": self.old_defaults}
+        write_json(self.about, about | {"digests": self._digests})
 
 
 def _digest(path: Path) -> str:

@@ -6,25 +6,14 @@ from typing import Any
 
 import keras
 import keras_tuner
-from tensorflow.python.framework import ops
 
 from tfrec_denoise.data import Log
-from tfrec_denoise.data.split import split_log
 from tfrec_denoise.evaluation.metrics import summarize
-from tfrec_denoise.models.config import ModelConfig
-from tfrec_denoise.models.factory import make_config
+from tfrec_denoise.run.checkpoint import Checkpoint, identity_of
 from tfrec_denoise.search.space import Space
-from tfrec_denoise.training.checkpoint import Checkpoint, identity_of
-from tfrec_denoise.training.stages import Fitting
-
-
-def release_graphs() -> None:
-    """Free finished trials. TensorFlow registers every traced custom gradient for good, graph and all."""
-    registry = ops._gradient_registry._registry
-    for name in [name for name in registry if name.startswith("CustomGradient-")]:
-        del registry[name]
-    keras.backend.clear_session(free_memory=False)
-    gc.collect()
+from tfrec_denoise.training.settings import Settings
+from tfrec_denoise.training.soundness import reporting_exhaustion
+from tfrec_denoise.training.stages import Stages
 
 
 class RecommenderHyperModel(keras_tuner.HyperModel):
@@ -39,31 +28,38 @@ class RecommenderHyperModel(keras_tuner.HyperModel):
     def __init__(self, log: Log, space: dict[str, Any] | None = None, **settings: Any) -> None:
         super().__init__()
         self.settings = settings
-        self.begun: dict[str, Any] | None = None  # the stored settings of a search that is resumed
-        self.start = make_config(**settings)
-        self.split = split_log(log, self.start.split, self.start.held_out_share).checked()
+        self.old_defaults: dict[str, Any] = {}  # those that a search keeps from the release that began it
+        self.start = Settings.create(**settings)
+        self.split = self.start.split_log(log)
         self.space = Space.default(self.start, set(settings)) if space is None else Space.checked(space, self.start)
+        self._stages: Stages | None = None
 
-    def config_of(self, hp: keras_tuner.HyperParameters) -> ModelConfig:
-        return self.completed(make_config(**self.settings | self.space.declare(hp)))
+    def settings_of(self, hp: keras_tuner.HyperParameters) -> Settings:
+        """Every setting of a trial."""
+        return self.completed(Settings.create(**self.settings | self.space.declare(hp)))
 
-    def completed(self, config: ModelConfig) -> ModelConfig:
-        return config.continuing(self.begun).adapted(self.split)
+    def completed(self, settings: Settings) -> Settings:
+        return settings.with_defaults(self.old_defaults).adapted(self.split)
 
     def build(self, hp: keras_tuner.HyperParameters, checkpoint: Path | None = None) -> keras.Model:
-        self._fitting = None
-        release_graphs()
-        config = self.config_of(hp)
-        kept = Checkpoint(checkpoint, identity_of(config, self.split)) if checkpoint else None
-        self._fitting = Fitting(config, self.split, checkpoint=kept)
-        return self._fitting.model
+        """A trial's model. With a `checkpoint`, `fit` keeps its progress there and goes on from it."""
+        self._stages = None
+        gc.collect()  # the last trial's model refers to itself
+        settings = self.settings_of(hp)
+        store = Checkpoint(checkpoint, identity_of(settings, self.split)) if checkpoint else None
+        with reporting_exhaustion():
+            self._stages = Stages(settings, self.split, checkpoint=store)
+        return self._stages.model
 
     def fit(
         self, hp: keras_tuner.HyperParameters, model: keras.Model, epochs: int | None = None, **_: Any
     ) -> dict[str, float]:
-        fitting = self._fitting
-        assert fitting is not None and fitting.model is model, "`fit` takes the model that `build` made last."
-        fitting.search(epochs)
-        fitting.save()
-        fitting.best_weights()
-        return summarize(fitting.ranker(fitting.monitored))
+        """Train the model that `build` made last, for at most `epochs`, and return its validation metrics."""
+        stages = self._stages
+        if stages is None or stages.model is not model:
+            raise ValueError("`fit` takes the model that `build` made last.")
+        with reporting_exhaustion():
+            stages.train(epochs)
+            stages.save()
+            stages.finish_training()
+            return summarize(stages.evaluator.ranks(stages.monitored))

@@ -13,9 +13,9 @@ from keras_tuner.src.engine.trial import Trial, TrialStatus
 
 from tfrec_denoise.errors import unknown_name
 from tfrec_denoise.files.atomic import read_json, write_json
-from tfrec_denoise.models.config import ModelConfig
 from tfrec_denoise.search.hyperband import EPOCH_LIMIT, FittedHyperband
 from tfrec_denoise.search.space import Space
+from tfrec_denoise.training.settings import Settings
 
 _DEFAULT_TRIALS = 20  # two chances in three that a random trial lands in the best 5% of the space
 _HYPERBAND_EPOCHS = 27  # a power of Hyperband's factor, so that rounds get 1, 3, 9 and 27 epochs
@@ -115,21 +115,21 @@ class _Bayesian(DurableOracle, oracles.BayesianOptimizationOracle):
 _ORACLES = {"grid": _Grid, "random": _Random, "hyperband": _Hyperband, "bayesian": _Bayesian}
 
 
-def make_oracle(name: str, space: Space, config: ModelConfig, max_trials: int | None, path: Path) -> DurableOracle:
+def make_oracle(name: str, space: Space, settings: Settings, max_trials: int | None, path: Path) -> DurableOracle:
     """The oracle of the tuner `name`, which stores itself at `path`."""
     if name not in _ORACLES:
         raise unknown_name("tuner", name, _ORACLES)
     hyperparameters = keras_tuner.HyperParameters()
     space.declare(hyperparameters)
     options = {
-        "objective": keras_tuner.Objective(config.monitor, "max"),
+        "objective": keras_tuner.Objective(settings.monitor, "max"),
         "hyperparameters": hyperparameters,
-        "seed": config.seed + 1,  # Keras Tuner takes 0 for "no seed"
+        "seed": settings.seed + 1,  # Keras Tuner takes 0 for "no seed"
         "max_consecutive_failed_trials": sys.maxsize,  # failed trials never end a search
     }
     oracle: DurableOracle
     if name == "hyperband":
-        oracle = _Hyperband(max_epochs=min(config.epochs, _HYPERBAND_EPOCHS), **options)
+        oracle = _Hyperband(max_epochs=min(settings.epochs, _HYPERBAND_EPOCHS), **options)
         oracle.trial_limit = max_trials
     elif name == "grid":
         oracle = _Grid(max_trials=max_trials, **options)

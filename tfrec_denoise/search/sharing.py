@@ -18,10 +18,10 @@ from typing import Any
 from keras_tuner.src.engine.trial import Trial
 
 from tfrec_denoise.errors import InputError
+from tfrec_denoise.run.checkpoint import check_unchanged
 from tfrec_denoise.search.oracles import Outcome
 from tfrec_denoise.search.roles import Role
 from tfrec_denoise.search.tuner import Tuner
-from tfrec_denoise.training.checkpoint import check_unchanged
 
 logger = logging.getLogger(__name__)
 

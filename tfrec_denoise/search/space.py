@@ -9,10 +9,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from tfrec_denoise.config import Config
 from tfrec_denoise.errors import InputError, unknown_name
-from tfrec_denoise.models.config import ModelConfig, Protocol
+from tfrec_denoise.evaluation.protocol import Protocol
+from tfrec_denoise.training.settings import Settings
 
 # Changing one of these would change what the trials' scores mean, or which settings there are.
-_FIXED = {*Protocol.model_fields, "model", "backbone", "preset", "monitor", "max_monitored"}
+_FIXED = {*Protocol.model_fields, "model", "backbone", "preset"}
 _DEFAULT = {
     "learning_rate": [0.0015, 0.003, 0.006],
     "dropout": [0.1, 0.2, 0.3, 0.5],
@@ -33,17 +34,19 @@ class Space:
     entries: dict[str, Any]  # a list, or a dict of `Range`'s fields
 
     @classmethod
-    def checked(cls, entries: dict[str, Any], config: ModelConfig) -> "Space":
+    def checked(cls, entries: dict[str, Any], settings: Settings) -> "Space":
         """The space with every value in its setting's own type."""
         if not entries:
             raise InputError("The search space is empty. Give lines such as `dropout: [0.2, 0.5]`.")
-        return cls({key: _checked(key, entry, config) for key, entry in entries.items()})
+        return cls({key: _checked(key, entry, settings) for key, entry in entries.items()})
 
     @classmethod
-    def default(cls, config: ModelConfig, fixed: set[str]) -> "Space":
+    def default(cls, settings: Settings, fixed: set[str]) -> "Space":
         """A practical space over the settings that this model has and the user left open."""
-        open_keys = type(config).model_fields.keys() - fixed
-        return cls.checked({key: values for key, values in _DEFAULT.items() if key in open_keys}, config)
+        if settings.training is None:
+            raise InputError(f"{settings.model} only counts, so it has nothing to tune. Use train, or another --model.")
+        open_keys = settings.fields.keys() - fixed
+        return cls.checked({key: values for key, values in _DEFAULT.items() if key in open_keys}, settings)
 
     @property
     def grid_size(self) -> int:
@@ -57,8 +60,8 @@ class Space:
         return {key: _declare(hp, key, entry) for key, entry in self.entries.items()}
 
 
-def _checked(key: str, entry: Any, config: ModelConfig) -> Any:
-    fields = type(config).model_fields
+def _checked(key: str, entry: Any, settings: Settings) -> Any:
+    fields = settings.fields
     if key in _FIXED:
         raise InputError(f"{key} cannot be searched, since trials must be comparable. Fix it with --set.")
     if key not in fields:

@@ -11,10 +11,13 @@ from tfrec_denoise.data import Log
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.files.atomic import locked, read_yaml, write_yaml
 from tfrec_denoise.files.tables import write_table
-from tfrec_denoise.run import storage
+from tfrec_denoise.run.checkpoint import check_unchanged, identity_of, read_checkpoint
 from tfrec_denoise.run.fitting import fit
+from tfrec_denoise.run.folder import checkpoint_of, is_run
+from tfrec_denoise.run.resuming import read_as_begun
 from tfrec_denoise.run.run import Run, load
-from tfrec_denoise.run.source import Source, read
+from tfrec_denoise.run.source import Source
+from tfrec_denoise.run.storage import reporting_damage
 from tfrec_denoise.runtime import start_tensorflow
 from tfrec_denoise.search.folder import SearchFolder
 
@@ -78,8 +81,9 @@ def tune(
     if model:
         settings["model"] = model
     entries = read_yaml(space) if isinstance(space, str | Path) else space
-    log, settings = read(log, settings)
     folder = SearchFolder(out)
+    folder.read()
+    log, settings = read_as_begun(log, settings, folder.old_defaults)
     folder.check_inputs([space, log.source, log.config.valid_file, log.config.test_file])
 
     start_tensorflow()
@@ -112,11 +116,9 @@ def tune(
 
 def _identify(searcher: "Tuner", tuner: str, folder: SearchFolder) -> dict[str, Any]:
     """What must stay the same throughout a search. It is checked against the folder's, whose defaults it keeps."""
-    from tfrec_denoise.training.checkpoint import check_unchanged, identity_of
-
-    folder.read()
+    folder.read()  # again, since another process may have begun it meanwhile
     hypermodel = searcher.hypermodel
-    hypermodel.begun = folder.identity
+    hypermodel.old_defaults = folder.old_defaults
     identity = identity_of(hypermodel.completed(hypermodel.start), hypermodel.split)
     identity["tuner"] = tuner
     identity["space"] = [list(entry) for entry in hypermodel.space.entries.items()]
@@ -129,7 +131,7 @@ def _begin_or_resume(searcher: "Tuner", identity: dict[str, Any], folder: Search
     if folder.identity is None:
         folder.begin(identity)
     elif folder.oracle.exists():
-        with storage.reporting_damage(folder.oracle):
+        with reporting_damage(folder.oracle):
             searcher.oracle.reload()
         logger.info(f"Resuming after {len(searcher.oracle.end_order)} finished trials.")
 
@@ -146,8 +148,7 @@ def _conclude(searcher: "Tuner", log: Log, folder: SearchFolder, progress: bool)
         which = "Every trial" if len(failed) == len(trials) else "Every trial that was to have the full budget"
         raise InputError(f"{which} failed. The first failure said: {failed['message'].iloc[0]}")
 
-    config = searcher.hypermodel.config_of(winner.hyperparameters)
-    settings = config.model_dump(mode="json")
+    settings = searcher.hypermodel.settings_of(winner.hyperparameters).model_dump(mode="json")
     data_options = log.config.model_dump(mode="json", exclude_none=True)
     with folder.renewing(folder.best_config):
         write_yaml(folder.best_config, settings | data_options)
@@ -161,7 +162,7 @@ def _conclude(searcher: "Tuner", log: Log, folder: SearchFolder, progress: bool)
 
 
 def _stored_winner(path: Path, settings: dict[str, Any], split_hash: str) -> Run | None:
-    if not storage.is_run(path):
+    if not is_run(path):
         return None
     run = load(path)
     same_data = run.record.split.digest == split_hash
@@ -170,10 +171,11 @@ def _stored_winner(path: Path, settings: dict[str, Any], split_hash: str) -> Run
 
 def _train_winner(log: Log, settings: dict[str, Any], path: Path, progress: bool) -> Run:
     from tfrec_denoise.search.roles import outside_cluster
-    from tfrec_denoise.training.checkpoint import stored_identity
 
-    checkpoint = storage.checkpoint_of(path)
-    resume = checkpoint.exists() and _agree(stored_identity(checkpoint), settings)  # or it is an earlier winner's
+    checkpoint = checkpoint_of(path)
+    resume = checkpoint.exists() and _agree(
+        read_checkpoint(checkpoint).settings, settings
+    )  # or it is an earlier winner's
     with outside_cluster():
         return fit(log, out=path, resume=resume, overwrite=True, progress=progress, **settings)
 

@@ -12,10 +12,13 @@ from numpy.typing import NDArray
 
 from tfrec_denoise.data import Log
 from tfrec_denoise.data.chunks import chunks
-from tfrec_denoise.data.interactions import PADDING, UNKNOWN_USER, padded
+from tfrec_denoise.data.interactions import PADDING, UNKNOWN_USER
+from tfrec_denoise.data.vocabulary import Vocabulary
 from tfrec_denoise.errors import InputError, unknown_name
+from tfrec_denoise.layers.tracing import Traced
 from tfrec_denoise.models.base import Recommender
-from tfrec_denoise.scoring.top_k import only, top_k
+from tfrec_denoise.scoring.eligibility import mask_ineligible, top_k
+from tfrec_denoise.scoring.histories import HISTORIES_SPEC, Histories
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +54,7 @@ class _Request(NamedTuple):
     unknown: dict[str, int]  # the number of unknown ids in each list that was given
 
 
-def numbers_of(ids: Sequence[str], known: pd.Index, what: str | None = None) -> NDArray:
+def numbers_of(ids: Sequence[str], known: Vocabulary, what: str | None = None) -> NDArray:
     """Number ids.
 
     Args:
@@ -60,10 +63,10 @@ def numbers_of(ids: Sequence[str], known: pd.Index, what: str | None = None) -> 
         what: their name in a warning of those that are unknown. Without one there is no warning.
 
     Returns:
-        The place of each id among the known, or -1.
+        The number of each id, or the vocabulary's `unknown`.
     """
-    numbers = known.get_indexer(list(ids)).astype(np.int32)
-    unknown = np.flatnonzero(numbers < 0)
+    numbers = known.numbers_of(ids)
+    unknown = np.flatnonzero(numbers == known.unknown)
     if what and len(unknown):
         examples = ", ".join(f"{ids[place]!r:.40}" for place in unknown[:_EXAMPLES])
         logger.warning(f"The run does not know {len(unknown):,} of the {len(ids):,} id(s) in {what}: {examples}.")
@@ -74,10 +77,13 @@ class Recommendations:
     """A model's best items, as frames of `rank`, `item_id` and `score`."""
 
     def __init__(self, model: Recommender, log: Log) -> None:
-        self.model, self.log = model, log
-        matrix, vector = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)
-        signature = [matrix, vector, vector, matrix, vector, tf.TensorSpec([], tf.bool)]
-        self._top_k = tf.function(self._top_k_of_chunk, signature, autograph=False)
+        self.model = model
+        self.log = log
+        self._end_of_log = 0 if log.events.times is None else log.events.times.max()
+        items = tf.TensorSpec([None], tf.int32)
+        flag = tf.TensorSpec([], tf.bool)
+        signature = [HISTORIES_SPEC, tf.TensorSpec([], tf.int32), flag, items, items, flag]
+        self._top_k = Traced(self._top_k_of_chunk, *signature)
 
     def for_history(self, history: Sequence[str] | None, user: str | None, options: Options) -> pd.DataFrame:
         """Recommend for one request.
@@ -90,18 +96,19 @@ class Recommendations:
         Returns:
             The best items. The frame's `attrs` count the ids that the run does not know.
         """
-        if history is None and (user is None or user not in self.log.user_ids):
+        if history is None and (user is None or user not in self.log.users):
             asked = "Give a history or a user." if user is None else f"The run has no user {user!r}."
             raise InputError(f"{asked} A new user needs a history: --history ID,ID,...")
-        number = UNKNOWN_USER if user is None else numbers_of([user], self.log.user_ids, "user")[0]
+        number = UNKNOWN_USER if user is None else numbers_of([user], self.log.users, "user")[0]
         users = np.array([number], np.int32)
-        new = numbers_of(history or (), self.log.item_ids) + 1
-        whole = np.append(self._logged(users), new)
+        new = self.log.catalog.numbers_of(history or ())
+        history_so_far = self._logged(users).followed_by(new[None])
         request = self._request(options)
-        items, scores = self._best(whole[None], users, request)
+        items, scores = self._best(history_so_far, request)
 
         frame = self._frame(items, scores, options)
-        frame.attrs = {"unknown_items": int((new == PADDING).sum()), "is_fallback": not whole.any()} | request.unknown
+        frame.attrs = {"unknown_items": int((new == PADDING).sum()), "is_fallback": not history_so_far.items.any()}
+        frame.attrs |= request.unknown
         if user is not None and number == UNKNOWN_USER:
             frame.attrs["unknown_users"] = 1
         return frame
@@ -126,7 +133,7 @@ class Recommendations:
             scores = np.zeros((len(group), request.k), np.float32)
             starts, stops = self._spans(group)
             for rows in chunks(stops - starts, self.log.events.num_items):
-                items[rows], scores[rows] = self._best(self._logged(group[rows]), group[rows], request)
+                items[rows], scores[rows] = self._best(self._logged(group[rows]), request)
             frame = self._frame(items, scores, options)
             frame.insert(0, "user_id", ids[places[np.nonzero(items)[0]]])
             frame.attrs = request.unknown | ({"unknown_users": unknown} if unknown else {})
@@ -138,7 +145,7 @@ class Recommendations:
             raise unknown_name("unknown_users", str(unknown_users), _UNKNOWN_USERS)
         if users is None:
             return self.log.user_ids, np.arange(len(self.log.user_ids), dtype=np.int32), 0
-        numbers = numbers_of(users, self.log.user_ids, None if unknown_users == "error" else "users")
+        numbers = numbers_of(users, self.log.users, None if unknown_users == "error" else "users")
         unknown = numbers == UNKNOWN_USER
         if unknown.any() and unknown_users == "error":
             raise InputError(
@@ -153,46 +160,49 @@ class Recommendations:
         offsets = self.log.events.offsets
         return offsets[np.maximum(users, 0)], offsets[users + 1]
 
-    def _logged(self, users: NDArray) -> NDArray:
-        """The users' histories, with at least one column."""
-        return padded(self.log.events.items, *self._spans(users))
+    def _logged(self, users: NDArray) -> Histories:
+        """The users' histories in the log, asked about at its end."""
+        histories = Histories.from_log(self.log.events, *self._spans(users))
+        return histories._replace(user=users, now=np.full(len(users), self._end_of_log, np.int64))
 
     def _request(self, options: Options) -> _Request:
-        excluded = numbers_of(options.exclude, self.log.item_ids, "exclude") + 1
-        allowed = None if options.allow is None else numbers_of(options.allow, self.log.item_ids, "allow") + 1
+        excluded = numbers_of(options.exclude, self.log.catalog, "exclude")
+        allowed = None if options.allow is None else numbers_of(options.allow, self.log.catalog, "allow")
         unknown = {}
         if len(excluded):
             unknown["unknown_excluded"] = int((excluded == PADDING).sum())
         if allowed is not None:
             unknown["unknown_allowed"] = int((allowed == PADDING).sum())
-        seen_items = options.seen_items or self.model.config.served_seen_items
-        return _Request(min(options.k, self.model.num_items), seen_items == "remove", excluded, allowed, unknown)
+        removes_seen = options.seen_items == "remove" if options.seen_items else self.model.removes_seen
+        return _Request(min(options.k, self.model.num_items), removes_seen, excluded, allowed, unknown)
 
-    def _best(self, history: NDArray, users: NDArray, request: _Request) -> tuple[NDArray, NDArray]:
-        excluded = np.tile(request.excluded, (len(users), 1))
-        if request.removes_seen:
-            excluded = np.hstack([excluded, history])
-        allowed = np.zeros(0, np.int32) if request.allowed is None else request.allowed
-        k = np.full(len(users), request.k, np.int32)
-        items, scores = self._top_k(history, users, k, excluded, allowed, request.allowed is not None)
+    def _best(self, histories: Histories, request: _Request) -> tuple[NDArray, NDArray]:
+        is_restricted = request.allowed is not None
+        allowed = request.allowed if is_restricted else np.zeros(0, np.int32)
+        items, scores = self._top_k(
+            histories, request.k, request.removes_seen, request.excluded, allowed, is_restricted
+        )
         return items.numpy(), scores.numpy()
 
     def _top_k_of_chunk(
         self,
-        history: tf.Tensor,
-        user: tf.Tensor,
+        histories: Histories,
         k: tf.Tensor,
+        removes_seen: tf.Tensor,
         excluded: tf.Tensor,
         allowed: tf.Tensor,
-        restricted: tf.Tensor,
+        is_restricted: tf.Tensor,
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        rows = tf.shape(user)[0]
-        scores = only(self.model.scores(history, user), tf.tile(allowed[None], [rows, 1]), tf.fill([rows], restricted))
-        return top_k(scores, k, excluded)
+        def for_each_row(value: tf.Tensor) -> tf.Tensor:
+            return tf.repeat(value[None], tf.size(histories.user), 0)
+
+        filters = map(for_each_row, (excluded, allowed, is_restricted))
+        scores = mask_ineligible(self.model.scores(histories), histories, removes_seen, *filters)
+        return top_k(scores, for_each_row(k))
 
     def _frame(self, items: NDArray, scores: NDArray, options: Options) -> pd.DataFrame:
         filled = np.nonzero(items)
-        ids = self.log.item_ids[items[filled] - 1]
+        ids = self.log.catalog.ids_of(items[filled])
         frame = pd.DataFrame({"rank": filled[1] + 1, "item_id": ids, "score": scores[filled]})
         if options.titles is not None:
             frame["title"] = pd.array([options.titles.get(item) for item in ids.tolist()], dtype="str")

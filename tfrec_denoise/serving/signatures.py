@@ -5,10 +5,13 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from tfrec_denoise.data import Log
-from tfrec_denoise.data.interactions import PADDING, UNKNOWN_USER
-from tfrec_denoise.models.base import HISTORY_AND_USER, Recommender
+from tfrec_denoise.data.interactions import PADDING
+from tfrec_denoise.data.vocabulary import Vocabulary
+from tfrec_denoise.layers.tracing import Traced
+from tfrec_denoise.models.base import Recommender
 from tfrec_denoise.noise.classifier import REACH
-from tfrec_denoise.scoring.top_k import NO_SCORE, only, top_k
+from tfrec_denoise.scoring.eligibility import NO_SCORE, mask_ineligible, top_k
+from tfrec_denoise.scoring.histories import HISTORIES_SPEC, Histories
 
 Outputs = dict[str, tf.Tensor]
 
@@ -24,20 +27,22 @@ def input_spec(name: str) -> tf.TensorSpec:
     return tf.TensorSpec(*_SHAPES.get(name, ([None, None], tf.string)), name=name)
 
 
-def _lookup(ids: list[str], first: int, missing: int) -> tf.lookup.StaticHashTable:
-    numbers = tf.range(first, first + len(ids))
-    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(ids, numbers), missing)
+def _lookup(vocabulary: Vocabulary) -> tf.lookup.StaticHashTable:
+    numbers = tf.range(len(vocabulary)) + vocabulary.first
+    pairs = tf.lookup.KeyValueTensorInitializer(vocabulary.ids.tolist(), numbers)
+    return tf.lookup.StaticHashTable(pairs, vocabulary.unknown)
 
 
 class Signatures:
     """A model's endpoints. docs/serving.md describes their inputs and outputs."""
 
     def __init__(self, model: Recommender, log: Log, k: int) -> None:
-        self.model, self.k = model, min(k, model.num_items)
-        self.item_numbers = _lookup(log.item_ids.tolist(), 1, PADDING)
-        self.user_numbers = _lookup(log.user_ids.tolist(), 0, UNKNOWN_USER)
+        self.model = model
+        self.k = min(k, model.num_items)
+        self.item_numbers = _lookup(log.catalog)
+        self.user_numbers = _lookup(log.users)
         self.item_ids = tf.Variable(["", *log.item_ids], trainable=False)
-        self._scores = tf.function(model.scores, HISTORY_AND_USER, autograph=False)  # traced once for all
+        self._scores = Traced(lambda histories: model.scores(histories), HISTORIES_SPEC)  # once for all signatures
 
     @property
     def resources(self) -> list:
@@ -54,24 +59,30 @@ class Signatures:
         }
 
     def serving_default(self, history: tf.Tensor) -> Outputs:
-        rows, items = tf.shape(history)[:1], self._numbers(history)
-        scores = self._scores(items, tf.fill(rows, UNKNOWN_USER))
-        return self._best(scores, items, tf.fill(rows, self.k), items[:, :0])
+        histories = self._histories(history)
+        scores = mask_ineligible(self._scores(histories), histories, self.model.removes_seen)
+        return self._best(scores, tf.fill(tf.shape(history)[:1], self.k))
 
     def recommend(
         self, history: tf.Tensor, user: tf.Tensor, k: tf.Tensor, exclude: tf.Tensor, allow: tf.Tensor
     ) -> Outputs:
-        items = self._numbers(history)
-        scores = self._scores(items, self.user_numbers.lookup(user))
-        scores = only(scores, self._numbers(allow), tf.reduce_any(allow != "", 1))
-        known = tf.math.count_nonzero(items, 1, dtype=tf.int32)
-        return self._best(scores, items, k, self._numbers(exclude)) | {
+        histories = self._histories(history, user)
+        scores = mask_ineligible(
+            self._scores(histories),
+            histories,
+            self.model.removes_seen,
+            excluded=self._numbers(exclude),
+            allowed=self._numbers(allow),
+            is_restricted=tf.reduce_any(allow != "", 1),
+        )
+        known = tf.math.count_nonzero(histories.items, 1, dtype=tf.int32)
+        return self._best(scores, k) | {
             "unknown_items": tf.math.count_nonzero(history, 1, dtype=tf.int32) - known,
             "is_fallback": known == 0,
         }
 
     def score(self, history: tf.Tensor, user: tf.Tensor, candidates: tf.Tensor) -> Outputs:
-        scores = self._scores(self._numbers(history), self.user_numbers.lookup(user))
+        scores = self._scores(self._histories(history, user))
         items = self.item_numbers.lookup(candidates)
         return {"scores": tf.where(items != PADDING, tf.gather(scores, items, batch_dims=1), NO_SCORE)}
 
@@ -87,15 +98,15 @@ class Signatures:
 
     def query(self, history: tf.Tensor) -> tf.Tensor:
         """Not exported: the query vector alone, for another index."""
-        unknown = tf.fill(tf.shape(history)[:1], UNKNOWN_USER)
-        return self.model.gated_query(self.model.gate(self._numbers(history), unknown), unknown)
+        return self.model.network.query(self.model.gate(self._histories(history)))
+
+    def _histories(self, history: tf.Tensor, user: tf.Tensor | None = None) -> Histories:
+        return Histories.of(self._numbers(history), None if user is None else self.user_numbers.lookup(user))
 
     def _numbers(self, ids: tf.Tensor) -> tf.Tensor:
         """Item numbers, with one more column of padding, since a request's lists may all be empty."""
         return tf.pad(self.item_numbers.lookup(ids), [[0, 0], [0, 1]])
 
-    def _best(self, scores: tf.Tensor, history: tf.Tensor, k: tf.Tensor, excluded: tf.Tensor) -> Outputs:
-        if self.model.config.served_seen_items == "remove":
-            excluded = tf.concat([excluded, history], 1)
-        items, scores = top_k(scores, k, excluded)
-        return {"items": tf.gather(self.item_ids, items), "scores": scores}
+    def _best(self, scores: tf.Tensor, k: tf.Tensor) -> Outputs:
+        items, best = top_k(scores, k)
+        return {"items": tf.gather(self.item_ids, items), "scores": best}

@@ -1,4 +1,4 @@
-"""Losses, the one training loop, checkpoints and distribution."""
+"""Stages, the tf.data pipeline, losses and distribution."""
 
 from tfrec_denoise.runtime import start_tensorflow
 

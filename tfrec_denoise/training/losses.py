@@ -12,16 +12,25 @@ from tfrec_denoise.data.interactions import Interactions, ranges
 from tfrec_denoise.data.negatives import seen_among, unseen_from_pool
 from tfrec_denoise.layers.precision import matmul
 from tfrec_denoise.layers.sequences import MASKED, add_at
-from tfrec_denoise.models.base import Forward
-from tfrec_denoise.models.config import ModelConfig
+from tfrec_denoise.models.config import NetworkConfig
+from tfrec_denoise.models.neural import Forward
 
-_POOL_MULTIPLE = 32
+_POOL_MULTIPLE = 32  # the kernels compile anew for each size of pool, so sizes are rounded up
 
 
 class RankingLoss:
-    def __init__(self, config: ModelConfig, events: Interactions) -> None:
+    """Draws a batch's negatives in the input pipeline, and compares its targets with them in the step.
+
+    Args:
+        config: the model's settings.
+        events: the events that the batches come from.
+        removes_seen: whether the model's lists leave out a history's own items.
+    """
+
+    def __init__(self, config: NetworkConfig, events: Interactions, removes_seen: bool) -> None:
         self.config = config
         self.events = events
+        self.masks_seen = config.mask_seen and removes_seen
         self.pool_size = min(config.pool_size or events.num_items, events.num_items)
 
     def negatives(self, batch: Batch, rng: Generator) -> Batch:
@@ -55,42 +64,49 @@ def _log_partition(queries: tf.Tensor, pool: tf.Tensor, bias: tf.Tensor, exclude
     return log_partition(queries, pool)
 
 
+def _target_cells(targets: NDArray, pool: NDArray) -> tuple[NDArray, NDArray]:
+    """The (target, member) cells in which a target item would be its own rival."""
+    rows = np.flatnonzero(np.isin(targets, pool))
+    return rows, np.searchsorted(pool, targets[rows])
+
+
 class Softmax(RankingLoss):
     """Cross-entropy over all items (HSD's Eq. 12-14), estimated from a pool if the catalogue is larger.
 
     Popular items join the pool more often, and each member stands for as many items as its odds say.
     """
 
-    def __init__(self, config: ModelConfig, events: Interactions) -> None:
-        super().__init__(config, events)
-        self.whole = self.pool_size == events.num_items
+    def __init__(self, config: NetworkConfig, events: Interactions, removes_seen: bool) -> None:
+        super().__init__(config, events, removes_seen)
+        self.is_whole = self.pool_size == events.num_items
         odds = np.sqrt(events.item_counts[1:] + 1.0)
         self.cumulative = np.cumsum(odds) / odds.sum()
-        self.log_chance = np.log(-np.expm1(self.pool_size * np.log1p(-np.minimum(odds / odds.sum(), 1 - 1e-9))))
+        chance_per_draw = np.minimum(odds / odds.sum(), 1 - 1e-9)
+        self.log_chance = np.log(-np.expm1(self.pool_size * np.log1p(-chance_per_draw)))  # of being drawn at all
 
     def negatives(self, batch: Batch, rng: Generator) -> Batch:
-        if self.whole:
+        if self.is_whole:
             pool = np.arange(1, self.pool_size + 1)
+            bias = np.zeros(len(pool))
+            spare = 0
         else:
             pool = 1 + np.unique(np.searchsorted(self.cumulative[:-1], rng.random(self.pool_size)))
-        bias = np.zeros(len(pool)) if self.whole else -self.log_chance[pool - 1]
-        # The kernels compile anew for each size of pool, so members that count for nothing round it up.
-        spare = (0, 0 if self.whole else -len(pool) % _POOL_MULTIPLE)
+            bias = -self.log_chance[pool - 1]
+            spare = -len(pool) % _POOL_MULTIPLE  # members that count for nothing
+        excluded = self._seen_cells(batch["event"], pool) if self.masks_seen else _target_cells(batch["target"], pool)
         return {
-            "pool": np.pad(pool, spare, "edge").astype(np.int32),
-            "pool_bias": np.pad(bias, spare, constant_values=MASKED).astype(np.float32),
-            "excluded": np.stack(self._excluded(batch, pool), 1, dtype=np.int32),
+            "pool": np.pad(pool, (0, spare), "edge").astype(np.int32),
+            "pool_bias": np.pad(bias, (0, spare), constant_values=MASKED).astype(np.float32),
+            "excluded": np.stack(excluded, 1, dtype=np.int32),
         }
 
-    def _excluded(self, batch: Batch, pool: NDArray) -> tuple[NDArray, NDArray]:
-        """The (target, member) cells of those who are no rivals: the target, and the items that ranking removes."""
-        events, targets = self.events, batch["event"]
-        if self.config.seen_items == "keep" or not self.config.mask_seen:
-            rows = np.flatnonzero(np.isin(batch["target"], pool))
-            return rows, np.searchsorted(pool, batch["target"][rows])
+    def _seen_cells(self, targets: NDArray, pool: NDArray) -> tuple[NDArray, NDArray]:
+        """The (target, member) cells of the items that each target event's user has met, up to and with it."""
+        events = self.events
         row, column, event = seen_among(events, np.unique(events.users[targets]), pool)
-        first = np.sort(np.unique(row * len(pool) + column, return_index=True)[1])
-        column, event = column[first], event[first]
+        first_meetings = np.sort(np.unique(row * len(pool) + column, return_index=True)[1])
+        column = column[first_meetings]
+        event = event[first_meetings]
         starts = np.searchsorted(event, targets - events.positions[targets])
         counts = np.searchsorted(event, targets, side="right") - starts
         return np.repeat(np.arange(len(targets)), counts), column[ranges(starts, counts)]
@@ -104,15 +120,16 @@ class Softmax(RankingLoss):
 class Pairwise(RankingLoss):
     """Each target against `negatives` unseen items, fewer if the user has fewer events; a mean over pairs."""
 
-    def __init__(self, config: ModelConfig, events: Interactions) -> None:
-        super().__init__(config, events)
+    def __init__(self, config: NetworkConfig, events: Interactions, removes_seen: bool) -> None:
+        super().__init__(config, events, removes_seen)
         self.mean_pairs = np.minimum(events.lengths[events.lengths > 1], config.negatives).mean()
 
     def penalty(self, margin: tf.Tensor) -> tf.Tensor:
         raise NotImplementedError
 
     def negatives(self, batch: Batch, rng: Generator) -> Batch:
-        users, most = self.events.users[batch["event"]], self.config.negatives
+        users = self.events.users[batch["event"]]
+        most = self.config.negatives
         pool, draws, unseen = unseen_from_pool(self.events, users, most, self.pool_size, rng)
         drawn, draws = np.unique(draws, return_inverse=True)
         counted = unseen & (np.arange(most) < self.events.lengths[users, None])
@@ -137,13 +154,7 @@ class Hinge(Pairwise):
 
 
 class BPR(Pairwise):
+    """Bayesian personalised ranking (Rendle et al., UAI 2009)."""
+
     def penalty(self, margin: tf.Tensor) -> tf.Tensor:
         return tf.nn.softplus(-margin)
-
-
-def make_loss(config: ModelConfig, events: Interactions) -> RankingLoss:
-    if config.loss == "retrieval":
-        from tfrec_denoise.tfrs import RetrievalLoss  # importing TFRS is slow, and it may not be installed
-
-        return RetrievalLoss(config, events)
-    return {"softmax": Softmax, "hinge": Hinge, "bpr": BPR}[config.loss](config, events)

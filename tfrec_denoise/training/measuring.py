@@ -1,4 +1,4 @@
-"""The figures of a finished training, beside those of the count baselines."""
+"""The figures of a training, taken as each stage ends, and those of the count baselines."""
 
 import gc
 import time
@@ -6,67 +6,78 @@ from typing import Any
 
 import numpy as np
 
-from tfrec_denoise.data.batches import predicting
-from tfrec_denoise.data.interactions import padded
 from tfrec_denoise.data.log import Log
 from tfrec_denoise.data.split import STAGES, TRAIN, VALID, Split
+from tfrec_denoise.evaluation.held_out import EvaluationSet
 from tfrec_denoise.evaluation.metrics import summarize
-from tfrec_denoise.evaluation.ranking import Cases
+from tfrec_denoise.evaluation.protocol import Protocol
 from tfrec_denoise.evaluation.results import Evaluation
-from tfrec_denoise.models.base import Recommender
-from tfrec_denoise.models.config import ModelConfig, Protocol
-from tfrec_denoise.models.factory import make_config
-from tfrec_denoise.models.weights import Weights, set_weights
-from tfrec_denoise.training.stages import Fitting
+from tfrec_denoise.scoring.histories import Histories
+from tfrec_denoise.training.settings import Settings
+from tfrec_denoise.training.stages import Stages
 
 BASELINES = ("popularity", "transitions")
-_HISTORIES_FOR_SHARE = 512
+_HISTORIES_FOR_SHARE = 512  # thousands of events, for a share that is printed to three places
 
 
-def measure(fitting: Fitting, weights: dict[str, Weights], log: Log, test: Cases) -> dict[str, Any]:
-    """The content of `metrics.json`, but for the baselines."""
-    config, split = fitting.config, fitting.split
-    if len(weights) > 1:  # a refit has moved the model on
-        set_weights(fitting.model, weights[STAGES[TRAIN]])
-    figures = {"valid": summarize(fitting.ranker(Cases.of(split, VALID, config)))}
-    if config.refit_for_test:
-        figures["test_before_refit"] = summarize(fitting.ranker(test))
-        set_weights(fitting.model, weights[STAGES[VALID]])
-    started = time.perf_counter()
-    evaluation = Evaluation(config, log, test, fitting.ranker(test))
-    evaluation_seconds = time.perf_counter() - started
+class Measurements:
+    """Gathers the content of `metrics.json`, but for the baselines. Pass `after_stage` to `Stages.run`."""
 
-    epochs = [record for record in fitting.state.history if record["stage"] == STAGES[TRAIN]]
-    return evaluation.metrics | {
-        **figures,
-        "noise": _noise(fitting.model, test),
-        "best_epoch": fitting.state.best_epoch,
-        "timing": {
+    def __init__(self, stages: Stages, log: Log, test: EvaluationSet) -> None:
+        self.stages = stages
+        self.log = log
+        self.test = test
+        self._headline: dict[str, Any] = {}
+        self._figures: dict[str, Any] = {}
+        self._evaluation_seconds = 0.0
+
+    def after_stage(self, stage: int) -> None:
+        stages = self.stages
+        tested_stage = VALID if stages.protocol.refit_for_test else TRAIN
+        if stage == TRAIN:
+            valid = EvaluationSet.of(stages.split, VALID, stages.protocol)
+            self._figures["valid"] = summarize(stages.evaluator.ranks(valid))
+        if stage < tested_stage:
+            self._figures["test_before_refit"] = summarize(stages.evaluator.ranks(self.test))
+        if stage == tested_stage:
+            started = time.perf_counter()
+            ranks = stages.evaluator.ranks(self.test)
+            self._evaluation_seconds = time.perf_counter() - started
+            self._headline = Evaluation(stages.model.config, self.log, self.test, ranks).metrics
+            self._figures["noise"] = self._noise()
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        state = self.stages.state
+        epochs = [record for record in state.epochs if record["stage"] == STAGES[TRAIN]]
+        timing = {
             "seconds_per_step": float(np.median([record["seconds_per_step"] for record in epochs] or 0)),
             "seconds_per_epoch": float(np.median([record["seconds"] for record in epochs] or 0)),
-            "evaluation_seconds": evaluation_seconds,
-        },
-    }
+            "evaluation_seconds": self._evaluation_seconds,
+        }
+        progress = {"best_epoch": state.best_epoch, "recoveries": state.recoveries, "timing": timing}
+        return self._headline | self._figures | progress
+
+    def _noise(self) -> dict[str, float]:
+        """The share of events that a denoising model drops, in a sample of the test histories."""
+        model = self.stages.model
+        events = self.test.events
+        targets = self.test.targets[:: len(self.test.targets) // _HISTORIES_FOR_SHARE + 1]
+        lengths = np.minimum(events.positions[targets], getattr(model.config, "max_length", 1))
+        histories = Histories.from_log(events, targets - lengths, targets, targets)
+        signals = model.signals(histories)
+        return {"share_dropped": float(np.sum(signals["dropped"]) / lengths.sum())} if signals else {}
 
 
-def _noise(model: Recommender, test: Cases) -> dict[str, float]:
-    """The share of events that a denoising model drops, in a sample of the test histories."""
-    sample = test.targets[:: len(test.targets) // _HISTORIES_FOR_SHARE + 1]
-    examples = predicting(test.events, sample, model.config.max_length)
-    history = padded(test.events.items, examples.starts, examples.stops)
-    signals = model.signals(history, test.events.users[sample])
-    return {"share_dropped": float(np.sum(signals["dropped"]) / np.count_nonzero(history))} if signals else {}
-
-
-def measure_baselines(config: ModelConfig, split: Split, test: Cases) -> dict[str, dict[str, float]]:
-    """The count models' test figures, from the same events and under the same protocol."""
-    shared = config.model_dump(include={*Protocol.model_fields, "refit_for_test"})
+def measure_baselines(model: str, protocol: Protocol, split: Split, test: EvaluationSet) -> dict[str, dict[str, float]]:
+    """The test figures of the count models other than `model`, from the same events and under the same protocol."""
+    shared = protocol.model_dump() | {"refit_for_serving": False}
 
     def figures(name: str) -> dict[str, float]:
-        fitting = Fitting(make_config(name, **shared, refit_for_serving=False), split)
-        fitting.run()
-        return summarize(fitting.ranker(test))
+        stages = Stages(Settings.create(name, **shared), split)
+        stages.run()
+        return summarize(stages.evaluator.ranks(test))
 
-    baselines = {name: figures(name) for name in BASELINES if name != config.model}
+    baselines = {name: figures(name) for name in BASELINES if name != model}
     gc.collect()  # models refer to themselves, and the real one is about to need their memory
     return baselines

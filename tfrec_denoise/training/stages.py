@@ -1,179 +1,155 @@
-"""The one training loop: early stopping on validation events, then the refits."""
+"""The stages of a training: on the training events, then with the validation events, then with all."""
 
 import logging
-import math
-import sys
-from collections.abc import Callable
-from dataclasses import asdict, replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
+import keras
 import tensorflow as tf
-from tqdm.auto import tqdm
 
 from tfrec_denoise.data.split import STAGES, TEST, TRAIN, VALID, Split
-from tfrec_denoise.evaluation.metrics import summarize
-from tfrec_denoise.evaluation.ranking import Cases, Ranker
-from tfrec_denoise.models.base import Gated
-from tfrec_denoise.models.config import ModelConfig
-from tfrec_denoise.models.factory import make_model
-from tfrec_denoise.models.weights import Weights, get_weights, named_variables, set_weights
-from tfrec_denoise.noise.training import fit_detector
-from tfrec_denoise.scoring.blending import choose_blend
-from tfrec_denoise.training.checkpoint import Checkpoint, State
-from tfrec_denoise.training.distribution import agreed
-from tfrec_denoise.training.trainer import Trainer
+from tfrec_denoise.errors import Diverged
+from tfrec_denoise.evaluation.held_out import EvaluationSet
+from tfrec_denoise.evaluation.ranking import Evaluator
+from tfrec_denoise.layers.weights import Weights, get_weights, named_variables, set_weights
+from tfrec_denoise.models.neural import NeuralRecommender
+from tfrec_denoise.training.distribution import chiefs_value
+from tfrec_denoise.training.learner import Learner
+from tfrec_denoise.training.settings import Settings
+from tfrec_denoise.training.soundness import check_finite
+from tfrec_denoise.training.state import State, StateStore
 
 logger = logging.getLogger(__name__)
 
-_FEW_EVENTS = 0.03  # as a share of the log
 
+class Stages:
+    """Takes one model through up to three stages, each of which starts from the weights of the one before.
 
-class Fitting:
-    """Trains one model in up to three stages, each of which starts from the weights of the one before."""
+    A stage adapts the model to its events, trains the network, and fits the other terms. The first also fits the
+    ranker, on validation events.
+
+    Args:
+        settings: the model and how to train it.
+        split: the events.
+        strategy: the devices; by default, one.
+        checkpoint: where progress is kept, and resumed from.
+        callbacks: Keras callbacks, which see the epochs of every stage.
+        progress: whether to show progress bars.
+    """
 
     def __init__(
         self,
-        config: ModelConfig,
+        settings: Settings,
         split: Split,
         strategy: tf.distribute.Strategy | None = None,
-        checkpoint: Checkpoint | None = None,
+        checkpoint: StateStore | None = None,
+        callbacks: Sequence[keras.callbacks.Callback] = (),
         progress: bool = False,
-        on_epoch: Callable[[dict[str, Any]], None] | None = None,
     ) -> None:
-        self.config, self.split, self.checkpoint = config, split, checkpoint
-        self.progress, self.on_epoch = progress, on_epoch
-        self.strategy = strategy or tf.distribute.get_strategy()
-        with self.strategy.scope():
-            self.model = make_model(config, split.events.num_users, split.events.num_items)
-        self.trainer = Trainer(self.model, self.strategy)
-        self.ranker = Ranker(self.model)
-        self.monitored = Cases.of(split, VALID, config, config.max_monitored)
-        self._monitored_gates: dict[int, Gated] = {}
+        self.protocol = protocol = settings.protocol
+        self.split = split
+        self.checkpoint = checkpoint
         self.state = (checkpoint and checkpoint.load()) or State()
-        if self.state.history:
-            logger.info(f"Resuming after epoch {len(self.state.history)}.")
-            set_weights(self.model, self.state.weights.pop("current"))
-            self.trainer.set_state(self.state.weights.pop("optimizer"))
+        strategy = strategy or tf.distribute.get_strategy()
+        self._agree = partial(chiefs_value, strategy)
+        with strategy.scope():
+            self.model = settings.create_model(split.events)
+        self.evaluator = Evaluator(self.model, protocol)
+        self.monitored = EvaluationSet.of(split, VALID, protocol, protocol.max_monitored)
+        self.learner = None
+        if isinstance(self.model, NeuralRecommender) and settings.training:
+            parts = self.model, settings.training, protocol, split, self.state, strategy
+            self.learner = Learner(*parts, self._save_if_due, callbacks, progress)
 
-    def run(self) -> dict[str, Weights]:
-        """Train to the end, and return the weights of each stage."""
-        if self.state.stage == TRAIN:
-            self.search()
-            self.state.weights[STAGES[TRAIN]] = self.best_weights()
-            self.state.weights["average"] = self.state.weights.pop("best", {})
-            self.split.forget()
-        for stage, wanted in ((VALID, self.config.refit_for_test), (TEST, self.config.refit_for_serving)):
-            if wanted and self.state.stage <= stage:
+    def run(self, after_stage: Callable[[int], None] = lambda stage: None) -> dict[str, Weights]:
+        """Train to the end, and return the weights of each stage.
+
+        Args:
+            after_stage: called with each stage's part of the split, while the model has that stage's weights and
+                has met no later event.
+        """
+        self._replay_finished(after_stage)
+        if self.learner:
+            self.learner.callbacks.on_train_begin()
+        wanted = {TRAIN: True, VALID: self.protocol.refit_for_test, TEST: self.protocol.refit_for_serving}
+        for stage in STAGES:
+            if not wanted[stage] or stage < self.state.stage:
+                continue
+            if stage == TRAIN:
+                self.train()
+                self.finish_training()
+            else:
                 self._refit(stage)
-                self.split.forget()
-        return {name: self.state.weights[name] for name in STAGES.values() if name in self.state.weights}
+            self.split.clear_cache()
+            after_stage(stage)
+        if self.learner:
+            self.learner.callbacks.on_train_end()
+        return self.state.finished_weights
 
-    def search(self, epochs: int | None = None) -> None:
-        """Train on the training events until validation stops improving, or `epochs` are done."""
-        state, config = self.state, self.config
+    def train(self, most_epochs: int | None = None) -> None:
+        """Train on the training events until validation stops improving, or `most_epochs` are done."""
         events = self.split.up_to(TRAIN)
-        if self.model.detector is not None and not state.history:
-            set_weights(self.model.detector, events.derived(fit_detector, config.seed))
-        self.trainer.observe(events)
-        if not state.history:
-            self.model.initialize()
-        epochs = min(epochs or config.epochs, config.epochs) if self.model.trainable_weights else 0
+        if self.state.epochs:
+            self._restore()
+            self.model.adapt(events, self._agree)
+        else:
+            self.model.initialize(events, self._agree)
+        if self.learner:
+            self.learner.train(self.monitored, most_epochs)
 
-        def stops_at() -> int:
-            return min(epochs, max(config.min_epochs, state.best_epoch + config.patience))
-
-        with self._bar("Training", len(state.history), stops_at()) as bar:
-            while len(state.history) < stops_at():
-                record = self._train_epoch()
-                self._validate(record)
-                self._finish_epoch(record)
-                bar.total = stops_at()  # the time left, unless a later epoch improves
-                bar.set_postfix({"loss": record["loss"], f"best {config.monitor}": state.best_score}, False)
-                bar.update()
-
-    def best_weights(self) -> Weights:
-        """Put the best epoch's weights in the model, with whatever is chosen on validation events."""
-        if "best" in self.state.weights:
-            self._set_trained(self.state.weights["best"])
-        self.model.refresh()
-        if self.model.transitions is not None:
-            self.model.count_transitions()
-            choose_blend(self.model, self.model.transitions, self.monitored)
-        return get_weights(self.model, known=self.state.weights.get("best", {}))
+    def finish_training(self) -> None:
+        """Give the model the best epoch's weights, its other terms, and the ranker that suits them."""
+        trained = self.learner.load_best() if self.learner else {}
+        model = self.model
+        model.fit_terms()
+        if len(model.terms) > 1:
+            cases = ((chunk.histories, chunk.items) for chunk in self.evaluator.gated_chunks(self.monitored))
+            model.ranker.fit(model.terms, cases, model.removes_seen)
+        self._store(trained)
 
     def save(self) -> None:
-        if self.checkpoint and self.state.history:
+        """Write the checkpoint now."""
+        if self.checkpoint and self.learner and self.state.epochs:
             # Variables, not copies of them: each is read when its turn comes to be written.
-            live = {"current": named_variables(self.model), "optimizer": self.trainer.state_variables()}
+            live = {"current": named_variables(self.model), "optimizer": self.learner.trainer.state_variables()}
             self.checkpoint.save(replace(self.state, weights=self.state.weights | live))
 
     def _refit(self, stage: int) -> None:
-        state, name = self.state, STAGES[stage]
+        state = self.state
         state.stage = stage
         if self.checkpoint:
-            for finished in state.weights.keys() & STAGES.values():
-                state.weights[finished] = self.checkpoint.set_aside(state.weights[finished])
-        self.trainer.observe(self.split.up_to(stage))
-        done = sum(record["stage"] == name for record in state.history)
-        epochs = math.ceil(self.config.refit_share * state.best_epoch)
-        with self._bar(f"Refitting on {name}", done, epochs) as bar:
-            for _ in range(done, epochs):
-                self._finish_epoch(self._train_epoch())
-                bar.update()
-        self._set_trained(state.weights["average"])
-        self.model.refresh()
-        self.model.count_transitions()
-        state.weights[name] = get_weights(self.model, known=state.weights["average"])
+            for name in state.finished_weights:
+                state.weights[name] = self.checkpoint.set_aside(state.weights[name])
+        self._restore()
+        self.model.adapt(self.split.up_to(stage), self._agree)
+        *_, start = state.finished_weights.values()
+        trained = self.learner.refit(start) if self.learner else {}
+        self.model.fit_terms()
+        self._store(trained)
 
-    def _train_epoch(self) -> dict[str, Any]:
-        state = self.state
-        stage = STAGES[state.stage]
-        epoch = self.trainer.run_epoch(len(state.history), self.progress)
-        share = self._share_of_average()
-        average, trained = state.weights.get("average", {}), self._get_trained()
-        if share < 1:
-            trained = {name: average[name] + share * (value - average[name]) for name, value in trained.items()}
-        state.weights["average"] = trained
-        return {"epoch": len(state.history) + 1, "stage": stage, **asdict(epoch)}
+    def _store(self, trained: Weights) -> None:
+        weights = get_weights(self.model, known=trained)
+        try:
+            check_finite(weights)
+        except Diverged as fault:
+            raise Diverged(f"Training diverged: {fault}. Lower learning_rate, or set clip_norm.") from None
+        self.state.weights[self.state.stage_name] = weights
 
-    def _share_of_average(self) -> float:
-        """The newest epoch's share of the running average, which begins as a plain mean.
+    def _replay_finished(self, after_stage: Callable[[int], None]) -> None:
+        """Call `after_stage` for the stages that an earlier process finished."""
+        for stage, name in STAGES.items():
+            if name in self.state.weights:
+                set_weights(self.model, self.state.weights[name])
+                after_stage(stage)
 
-        A refit begins it again, unless it adds too few events to make up for the noise of a short average.
-        """
-        state, decay = self.state, self.config.averaging
-        goes_on = (self.split.parts == state.stage).mean() < _FEW_EVENTS
-        count = 1 + sum(goes_on or record["stage"] == STAGES[state.stage] for record in state.history)
-        return (1 - decay) / (1 - decay**count)
+    def _restore(self) -> None:
+        """Put the model and the optimiser where the checkpoint left them, unless that has been done."""
+        if self.learner and "current" in self.state.weights:
+            logger.info(f"Resuming after epoch {len(self.state.epochs)}.")
+            set_weights(self.model, self.state.weights.pop("current"))
+            self.learner.trainer.set_state(self.state.weights.pop("optimizer"))
 
-    def _validate(self, record: dict[str, Any]) -> None:
-        state = self.state
-        current = self._get_trained() if self.config.averaging else {}
-        self._set_trained(state.weights["average"] if current else {})
-        self.model.refresh()
-        record["valid"] = summarize(self.ranker(self.monitored, self._monitored_gates))
-        self._set_trained(current)
-        score = agreed(self.strategy, record["valid"][self.config.monitor])
-        if score > state.best_score:
-            state.best_epoch, state.best_score = record["epoch"], score
-            state.weights["best"] = state.weights["average"]
-
-    def _finish_epoch(self, record: dict[str, Any]) -> None:
-        self.state.history.append(record)
+    def _save_if_due(self) -> None:
         if self.checkpoint and self.checkpoint.is_due:
             self.save()
-        if self.on_epoch:
-            self.on_epoch(record)
-
-    def _get_trained(self) -> Weights:
-        return {name: weight.numpy() for name, weight in named_variables(self.model).items() if weight.trainable}
-
-    def _set_trained(self, weights: Weights) -> None:
-        variables = named_variables(self.model)
-        for name, value in weights.items():
-            variables[name].assign(value)
-
-    def _bar(self, title: str, done: int, total: int) -> tqdm:
-        hidden = not self.progress or done >= total
-        pause = 0.1 if sys.stderr.isatty() else 20  # a log file gets an occasional line
-        return tqdm(desc=title, initial=done, total=total, unit="epoch", mininterval=pause, disable=hidden)

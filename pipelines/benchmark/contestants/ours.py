@@ -9,10 +9,10 @@ import pandas as pd
 
 import tfrec_denoise
 from tfrec_denoise.data import Log
+from tfrec_denoise.evaluation.held_out import EvaluationSet
 from tfrec_denoise.evaluation.metrics import summarize
-from tfrec_denoise.evaluation.ranking import Cases
 from tfrec_denoise.run.fitting import configure
-from tfrec_denoise.training.stages import Fitting
+from tfrec_denoise.training.stages import Stages
 
 _SETTINGS = {
     "model": "sasrec",
@@ -30,14 +30,17 @@ _SETTINGS = {
 
 
 def _log(events: pd.DataFrame) -> Log:
-    return tfrec_denoise.load_log(events[["user_id", "item_id"]])
+    return tfrec_denoise.load_log(events[["user_id", "item_id"]], min_user_events=5, min_item_events=5)
 
 
 def accuracy(events: pd.DataFrame) -> dict[str, float]:
-    config, split = configure(_log(events), _SETTINGS)
-    test, epochs = Cases.of(split, contest.TEST, config), count(1)
-    fitting = cache(lambda: Fitting(config, split))  # building the model is on the clock
-    return contest.race(lambda: fitting().search(next(epochs)), lambda: summarize(fitting().ranker(test))["NDCG@10"])
+    settings, split = configure(_log(events), _SETTINGS)
+    test = EvaluationSet.of(split, contest.TEST, settings.protocol)
+    epochs = count(1)
+    stages = cache(lambda: Stages(settings, split))  # building the model is on the clock
+    return contest.race(
+        lambda: stages().train(next(epochs)), lambda: summarize(stages().evaluator.ranks(test))["NDCG@10"]
+    )
 
 
 def speed(events: pd.DataFrame) -> dict[str, float]:

@@ -1,9 +1,11 @@
 """Caser (Tang and Wang, WSDM 2018)."""
 
-import tensorflow as tf
-from pydantic import PositiveInt
+from typing import Annotated, Any, ClassVar
 
-from tfrec_denoise.config import Share
+import tensorflow as tf
+from pydantic import Field
+
+from tfrec_denoise.config import Size
 from tfrec_denoise.layers.linear import Linear
 from tfrec_denoise.layers.randomness import dropout
 from tfrec_denoise.layers.sequences import right_aligned
@@ -11,10 +13,14 @@ from tfrec_denoise.models.backbones.base import Backbone, BackboneConfig
 
 
 class CaserConfig(BackboneConfig):
-    max_length: PositiveInt = 5
-    dropout: Share = 0.4
-    horizontal_filters: PositiveInt = 16  # of each height
-    vertical_filters: PositiveInt = 8
+    max_length: Annotated[int, Field(gt=0, le=512)] = 5
+    """The height of the image. Each height up to it has filters of its own."""
+    horizontal_filters: Size = 16
+    """The filters of each height."""
+    vertical_filters: Size = 8
+    """The filters along each dimension of the vectors."""
+
+    defaults: ClassVar[dict[str, Any]] = {"dropout": 0.4}
 
 
 class Caser(Backbone):
@@ -31,7 +37,8 @@ class Caser(Backbone):
         self.project = Linear(config.width)
 
     def call(self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False) -> tf.Tensor:
-        size, width = self.config.max_length, self.config.width
+        size = self.config.max_length
+        width = self.config.width
         image = right_aligned(items, lengths, size)
         vertical = self.vertical(tf.transpose(image, [0, 2, 1]))
         features = [tf.reshape(vertical, [-1, width * self.config.vertical_filters])]

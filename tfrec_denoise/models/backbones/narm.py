@@ -1,5 +1,7 @@
 """NARM (Li et al., CIKM 2017)."""
 
+from typing import Any, ClassVar
+
 import tensorflow as tf
 
 from tfrec_denoise.config import Share
@@ -12,8 +14,10 @@ from tfrec_denoise.models.backbones.base import Backbone, BackboneConfig
 
 
 class NARMConfig(BackboneConfig):
-    dropout: Share = 0.25
     output_dropout: Share = 0.5
+    """Dropout before the last projection."""
+
+    defaults: ClassVar[dict[str, Any]] = {"dropout": 0.25}
 
 
 class NARM(Backbone):

@@ -28,6 +28,7 @@ class STAMP(Backbone):
 
     def call(self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False) -> tf.Tensor:
         items = dropout(items, self.config.dropout, training)
-        latest, average = last(items, lengths), mean(items, lengths)
+        latest = last(items, lengths)
+        average = mean(items, lengths)
         interest = self.pooling(items, tf.concat([latest, average], 1), lengths) + average
         return tf.tanh(self.general(interest)) * tf.tanh(self.current(latest))

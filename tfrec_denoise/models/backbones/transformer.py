@@ -1,31 +1,39 @@
 """What SASRec and BERT4Rec share."""
 
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import tensorflow as tf
-from pydantic import PositiveInt, model_validator
+from pydantic import Field, model_validator
 
-from tfrec_denoise.config import Share
+from tfrec_denoise.config import Depth, Share, Size
 from tfrec_denoise.data.split import TRAIN, Split
 from tfrec_denoise.layers.attention import padding_bias
 from tfrec_denoise.layers.sequences import last
 from tfrec_denoise.layers.transformer import PositionalInput, TransformerBlock
 from tfrec_denoise.models.backbones.base import Backbone, BackboneConfig
 
+_SHORT_HISTORY = 16  # under this, a second block would double the time for about 1% of NDCG
+_EVENTS_FOR_WIDE, _EVENTS_PER_ITEM_FOR_WIDE = 500_000, 150  # enough to teach wider vectors
+
 
 class TransformerConfig(BackboneConfig):
-    layers: PositiveInt = 2
-    heads: PositiveInt = 2
-    inner_size: PositiveInt = 128
+    layers: Depth = 2
+    """The number of blocks."""
+    heads: Size = 2
+    """The attention heads of a block."""
+    inner_size: Annotated[int, Field(gt=0, le=32_768)] = 128
+    """The size of the feed-forward layer."""
     attention_dropout: Share = 0.2
+    """The share of attention weights that training zeroes."""
 
     paper: ClassVar[dict[str, Any]] = {"inner_size": 100, "dropout": 0.5, "attention_dropout": 0.5}
 
     def rules(self, split: Split) -> dict[str, Any]:
-        events, rules = split.up_to(TRAIN), super().rules(split)
-        if events.lengths.mean() < 16:  # a second block would double the time for about 1% of NDCG
+        events = split.up_to(TRAIN)
+        rules = super().rules(split)
+        if events.lengths.mean() < _SHORT_HISTORY:
             rules["layers"] = 1
-        if len(events) >= max(500_000, 150 * events.num_items):  # enough to teach wider vectors
+        if len(events) >= max(_EVENTS_FOR_WIDE, _EVENTS_PER_ITEM_FOR_WIDE * events.num_items):
             rules["width"] = 128
         return rules
 

@@ -13,17 +13,20 @@ from tfrec_denoise.layers.randomness import dropout
 from tfrec_denoise.layers.sequences import MASKED, last, mask_of, weighted_sum
 from tfrec_denoise.layers.transformer import STDDEV, FeedForward
 from tfrec_denoise.models.backbones.base import Backbone, BackboneConfig
-from tfrec_denoise.models.base import Forward
+from tfrec_denoise.models.neural import Forward
 from tfrec_denoise.models.sequence import SequenceModel
 
 
 class DSANConfig(BackboneConfig):
-    scale: PositiveFloat = 10.0  # a score is a cosine times this
+    scale: PositiveFloat = 10.0
+    """A score is a cosine times this."""
 
     paper: ClassVar[dict[str, Any]] = {"dropout": 0.5}
 
 
 class CosineModel(SequenceModel):
+    """A sequence model whose item vectors have unit length where they are scored."""
+
     def item_matrix(self) -> tf.Tensor:
         return tf.math.l2_normalize(super().item_matrix(), 1)
 
@@ -39,24 +42,30 @@ class DSAN(Backbone):
 
     config_class = DSANConfig
 
-    @property
-    def standalone(self) -> type[SequenceModel]:
+    @classmethod
+    def standalone(cls, config: Any) -> type[SequenceModel]:
         return CosineModel
 
     def build(self, items_shape: tuple[int, ...]) -> None:
-        width, initializer = self.config.width, keras.initializers.RandomNormal(stddev=STDDEV)
+        width = self.config.width
+        initializer = keras.initializers.RandomNormal(stddev=STDDEV)
         self.target_token = self.add_weight((width,), initializer)
         self.positions = self.add_weight((self.config.max_length + 1, width), initializer)
-        self.to_query, self.feed_forward = Linear(2 * width), FeedForward(2 * width, self.config.dropout)
-        self.self_alpha, self.target_alpha = Linear(1), Linear(1)
-        self.from_item, self.from_target = Linear(2 * width), Linear(2 * width, use_bias=False)
-        self.to_weight, self.project = Linear(1, use_bias=False), Linear(width)
+        self.to_query = Linear(2 * width)
+        self.feed_forward = FeedForward(2 * width, self.config.dropout)
+        self.self_alpha = Linear(1)
+        self.target_alpha = Linear(1)
+        self.from_item = Linear(2 * width)
+        self.from_target = Linear(2 * width, use_bias=False)
+        self.to_weight = Linear(1, use_bias=False)
+        self.project = Linear(width)
 
     def call(self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False) -> tf.Tensor:
         def alpha(layer: Linear, x: tf.Tensor) -> tf.Tensor:
             return 1.01 + 0.99 * tf.sigmoid(layer(x))  # at 1 itself, entmax's form divides by zero
 
-        rate, items = self.config.dropout, tf.pad(items, [[0, 0], [0, 1], [0, 0]])
+        rate = self.config.dropout
+        items = tf.pad(items, [[0, 0], [0, 1], [0, 0]])
         items = tf.where(mask_of(items, lengths)[..., None] > 0, items, self.target_token)
         x = tf.concat([items, tf.zeros_like(items) + self.positions[: tf.shape(items)[1]]], 2)
 

@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 import keras
 import tensorflow as tf
-from pydantic import PositiveInt
 
+from tfrec_denoise.config import Depth
 from tfrec_denoise.layers.normalization import LayerNorm
 from tfrec_denoise.layers.randomness import dropout
 from tfrec_denoise.layers.sequences import right_aligned
@@ -14,7 +14,8 @@ from tfrec_denoise.models.backbones.base import Backbone, BackboneConfig
 
 
 class FMLPConfig(BackboneConfig):
-    layers: PositiveInt = 2
+    layers: Depth = 2
+    """The number of blocks."""
 
     paper: ClassVar[dict[str, Any]] = {"dropout": 0.5}
 

@@ -1,13 +1,16 @@
 """The same items for everyone."""
 
+from typing import Any, ClassVar
+
 import tensorflow as tf
 
 from tfrec_denoise.models.base import Recommender
 from tfrec_denoise.models.config import ModelConfig
+from tfrec_denoise.scoring.histories import Histories
 
 
 class PopularityConfig(ModelConfig):
-    transitions: bool = False
+    defaults: ClassVar[dict[str, Any]] = {"transitions": False}
 
 
 class Popularity(Recommender):
@@ -18,5 +21,5 @@ class Popularity(Recommender):
     def item_matrix(self) -> tf.Tensor:
         return self.item_counts.value[:, None]
 
-    def call(self, history: tf.Tensor, user: tf.Tensor) -> tf.Tensor:
-        return tf.ones([tf.shape(history)[0], 1])
+    def encode(self, histories: Histories, training: bool = False) -> tf.Tensor:
+        return tf.ones([tf.size(histories.user), 1])

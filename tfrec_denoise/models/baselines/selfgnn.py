@@ -7,7 +7,7 @@ import tensorflow as tf
 from numpy.random import Generator
 
 from tfrec_denoise.data.batches import Batch
-from tfrec_denoise.data.interactions import PADDING, padded
+from tfrec_denoise.data.interactions import padded
 from tfrec_denoise.layers.graph import SliceFusion, propagate
 from tfrec_denoise.layers.linear import Linear
 from tfrec_denoise.layers.s2hyrec import PooledSequence, SliceAttention, SliceGRU, sigma
@@ -20,7 +20,8 @@ class IntervalFusion(SliceFusion):
 
     def __init__(self, width: int, heads: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.gru, self.attention = SliceGRU(width), SliceAttention(heads)
+        self.gru = SliceGRU(width)
+        self.attention = SliceAttention(heads)
         self.built = True
 
     def call(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
@@ -33,32 +34,40 @@ class SelfGNN(GraphModel):
     config_class = AttentiveGraphConfig
     config: AttentiveGraphConfig
 
-    def __init__(self, config: AttentiveGraphConfig, num_users: int, num_items: int, **kwargs: Any) -> None:
-        sequence = PooledSequence(config.max_length, config.attention_layers, config.sequence_heads)
-        super().__init__(config, num_users, num_items, sequence, **kwargs)
+    def __init__(self, config: AttentiveGraphConfig, *args: Any, **kwargs: Any) -> None:
+        super().__init__(config, *args, **kwargs)
         self.fusions = [IntervalFusion(config.width, config.slice_heads) for _ in ("users", "items")]
-        self.stability_hidden, self.stability = Linear(config.width), Linear(1)
-        self.stability(self.stability_hidden(tf.zeros([1, config.width])))
+        self.stability_hidden = Linear(config.width)
+        self.stability = Linear(1)
+        self.stability(self.stability_hidden(tf.zeros([1, config.width])))  # only training would build them
+
+    def make_sequence_branch(self) -> PooledSequence:
+        return PooledSequence(self.config.max_length, self.config.attention_layers, self.config.sequence_heads)
 
     def views(self, table: tf.Tensor, field: Batch, training: bool) -> tuple[Views, Views]:
-        sliced = self.by_side(propagate(table, field["hops"], sigma, residual=True), field, self.config.slices)
-        users, items = (Views(f.fuse(x, training), parts=(x,)) for f, x in zip(self.fusions, sliced, strict=True))
-        return users, items
+        users, items = self.by_side(propagate(table, field["hops"], sigma, residual=True), field, self.config.slices)
+        user_fusion, item_fusion = self.fusions
+        return (
+            Views(user_fusion.fuse(users, training), parts=(users,)),
+            Views(item_fusion.fuse(items, training), parts=(items,)),
+        )
 
     def complete(self, batch: Batch, rng: Generator) -> Batch:
         """For each user, two events of one slice of the history."""
-        batch, real = super().complete(batch, rng), batch["history"] != PADDING
-        graph = self.graphs()["hops"]
-        slices = padded(graph.user_rows, batch["event"] - real.sum(1), batch["event"]) // graph.nodes
-        first = (rng.random(real.shape) * real).argmax(1)[:, None]
+        batch = super().complete(batch, rng)
+        is_event = batch["histories"].is_event
+        graph = self.graphs(self.events)["hops"]
+        slices = padded(graph.user_rows, batch["event"] - is_event.sum(1), batch["event"]) // graph.nodes
+        first = (rng.random(is_event.shape) * is_event).argmax(1)[:, None]
         chosen = np.take_along_axis(slices, first, 1)
-        second = (rng.random(real.shape) * real * (slices == chosen)).argmax(1)[:, None]
+        second = (rng.random(is_event.shape) * is_event * (slices == chosen)).argmax(1)[:, None]
         pair = np.take_along_axis(batch["rows"]["history"], np.hstack([first, second]), 1)
         return batch | {"slice": chosen[:, 0].astype(np.int32), "pair": pair}
 
     def penalty(self, users: Views, items: Views, batch: Batch) -> tf.Tensor:
         """Of two edges, the slice should prefer the one that the long-term view prefers, if the user is stable."""
-        slices, pair = batch["slice"], batch["pair"]
+        slices = batch["slice"]
+        pair = batch["pair"]
         user_now = tf.gather_nd(users.parts[0], tf.stack([slices, tf.range(tf.size(slices))], 1))
         items_now = tf.gather_nd(items.parts[0], tf.stack([tf.stack([slices] * 2, 1), pair], 2))
 

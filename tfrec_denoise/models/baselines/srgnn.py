@@ -33,7 +33,8 @@ def session_graph(items: tf.Tensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.T
     same = tf.cast(tf.reduce_all(marks[:, :, None] == marks[:, None], 3), tf.float32) * mask[:, None] * mask[..., None]
     leads_to = tf.minimum(tf.matmul(same[:, :, :-1], same[:, 1:]), 1)
     copies = tf.maximum(tf.reduce_sum(same, 1, keepdims=True), 1)
-    outgoing, incoming = leads_to / copies, tf.transpose(leads_to, [0, 2, 1]) / copies
+    outgoing = leads_to / copies
+    incoming = tf.transpose(leads_to, [0, 2, 1]) / copies
     return tuple(edges / tf.maximum(tf.reduce_sum(edges, 2, keepdims=True), 1e-6) for edges in (outgoing, incoming))
 
 
@@ -46,10 +47,12 @@ class SRGNN(Backbone):
         width = self.config.width
         self.senders = [Linear(width) for _ in ("outgoing", "incoming")]
         self.cell = keras.layers.GRUCell(width)
-        self.pooling, self.project = GatedPooling(), Linear(width)
+        self.pooling = GatedPooling()
+        self.project = Linear(width)
 
     def call(self, items: tf.Tensor, lengths: tf.Tensor, user: tf.Tensor, training: bool = False) -> tf.Tensor:
-        width, graph = self.config.width, session_graph(tf.stop_gradient(items), lengths)
+        width = self.config.width
+        graph = session_graph(tf.stop_gradient(items), lengths)
         items = dropout(items, self.config.dropout, training)
         messages = tf.concat(
             [tf.matmul(edges, send(items)) for edges, send in zip(graph, self.senders, strict=True)], 2

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from tfrec_denoise.models.base import Recommender
 from tfrec_denoise.models.config import ModelConfig
+from tfrec_denoise.scoring.histories import Histories
 
 
 class TransitionsConfig(ModelConfig):
@@ -13,12 +14,12 @@ class TransitionsConfig(ModelConfig):
 
 
 class Transitions(Recommender):
-    """The sparse term that `best` adds to every network, with nothing beside it."""
+    """The counted terms that `best` adds to every network, with nothing beside them."""
 
     config_class = TransitionsConfig
 
     def item_matrix(self) -> tf.Tensor:
         return tf.zeros([self.num_items + 1, 1])
 
-    def call(self, history: tf.Tensor, user: tf.Tensor) -> tf.Tensor:
-        return tf.zeros([tf.shape(history)[0], 1])
+    def encode(self, histories: Histories, training: bool = False) -> tf.Tensor:
+        return tf.zeros([tf.size(histories.user), 1])

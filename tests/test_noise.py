@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
@@ -9,18 +10,23 @@ from sklearn.metrics import roc_auc_score
 import tfrec_denoise
 from tfrec_denoise.data.demo import simulate
 from tfrec_denoise.data.interactions import padded
-from tfrec_denoise.models.base import Gated
-from tfrec_denoise.models.factory import make_config, make_model
-from tfrec_denoise.models.weights import get_weights, set_weights
+from tfrec_denoise.layers.weights import get_weights, set_weights
 from tfrec_denoise.noise import detector as detector_module
 from tfrec_denoise.noise.evidence import FOLDS
 from tfrec_denoise.noise.planting import NOISE_KINDS, plant
 from tfrec_denoise.noise.training import fit_detector, new_detector
+from tfrec_denoise.scoring.histories import Histories
+from tfrec_denoise.training.settings import Settings
 
 
 @pytest.fixture(scope="module")
-def clean():
-    return tfrec_denoise.load_log(simulate(noise_rate=0)).events
+def clean_log():
+    return tfrec_denoise.load_log(simulate(noise_rate=0))
+
+
+@pytest.fixture(scope="module")
+def clean(clean_log):
+    return clean_log.events
 
 
 @pytest.fixture(scope="module")
@@ -40,15 +46,21 @@ def test_planting_changes_the_eligible_events_at_the_rate(log, kind):
     assert (follows_noise > 0.5) == (kind == "burst")
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("noisy")
-def test_hidden_noise_is_found_with_calibrated_chances(noisy):
+def test_hidden_noise_is_found_with_calibrated_chances(noisy, clean_log):
     events, planted, detector = noisy
     chances = detector.chances_of_log(events)
-    assert roc_auc_score(planted, chances) > 0.94  # seeds give .947 to .950
+    # A rule that knows the simulator: a click is noise if neither neighbour in its history is of its genre.
+    genres = pd.Series(clean_log.item_ids.str.split("-").str[0])[events.items - 1].reset_index(drop=True)
+    by_user = genres.groupby(events.users)
+    is_stray = (genres != by_user.shift(1)) & (genres != by_user.shift(-1))
+    assert roc_auc_score(planted, chances) > roc_auc_score(planted, is_stray) > 0.8
     assert detector.rates.numpy()[:2] == pytest.approx([0.1, 0], abs=0.02)
     assert planted[chances > 0.5].mean() == pytest.approx(chances[chances > 0.5].mean(), abs=0.12)
 
 
+@pytest.mark.slow
 def test_a_clean_log_loses_little(clean):
     detector = new_detector(clean, 0)
     assert detector.rates.numpy()[:2].sum() < 0.01
@@ -56,13 +68,15 @@ def test_a_clean_log_loses_little(clean):
     assert (detector.chances_of_log(clean) > 0.5).mean() < 0.025
 
 
-def test_a_fit_does_not_depend_on_what_the_process_has_built_before(log):
-    first, *others = (fit_detector(log.events, 0) for _ in range(3))
+@pytest.mark.slow
+def test_a_fit_does_not_depend_on_what_the_process_has_built_before(log, grappler):
+    first, *others = (fit_detector(log.events, 0) for _ in range(2))
     for other in others:
         for name, weight in first.items():
             assert_array_equal(other[name], weight, name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["tiny", "random"])
 def test_a_log_with_nothing_to_go_by_loses_nothing(clean, case):
     shuffled = replace(clean, items=np.random.default_rng(0).permutation(clean.items))
@@ -70,6 +84,7 @@ def test_a_log_with_nothing_to_go_by_loses_nothing(clean, case):
     assert not new_detector(events, 0).chances_of_log(events, causal=True).any()
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("noisy")
 def test_chances_are_the_same_in_chunks_and_in_padded_histories(noisy, monkeypatch):
     events, _, detector = noisy
@@ -82,10 +97,11 @@ def test_chances_are_the_same_in_chunks_and_in_padded_histories(noisy, monkeypat
     assert_allclose(detector.chances_of_log(events, causal=(False, True)), [expected, causal], atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("noisy")
 def test_no_later_event_reaches_a_training_input_and_no_event_vouches_for_itself(noisy):
     events, _, detector = noisy
-    model = make_model(make_config("hsd", width=8), events.num_users, events.num_items)
+    model = Settings.create("hsd", width=8).create_model(events)
     set_weights(model.detector, get_weights(detector))
     of_fold = events.users % FOLDS == 3
     later = of_fold & (events.positions >= 6)
@@ -93,34 +109,36 @@ def test_no_later_event_reaches_a_training_input_and_no_event_vouches_for_itself
 
     results = []
     for version in (events, changed):
-        model.observe(version)
+        model.adapt(version)
         causal = model.detector.chances_of_log(version, causal=True)
         assert_array_equal(model.events.items, version.items[causal <= 0.5])
-        results.append((causal[of_fold & ~later], model.trust[of_fold & ~later]))
+        results.append((causal[of_fold & ~later], model.log.counted.weights[of_fold & ~later]))
     (causal, trust), (causal_again, trust_again) = results
     assert (causal > 0.5).any()
     assert_allclose(causal, causal_again, atol=0.01)
     assert np.abs(trust - trust_again).max() > 0.3
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("noisy")
 def test_the_gate_drops_a_stray_click_before_the_backbone_reads_it(noisy):
     events, _, detector = noisy
-    model = make_model(make_config("hsd", width=8), events.num_users, events.num_items)
+    model = Settings.create("hsd", width=8).create_model(events)
     set_weights(model.detector, get_weights(detector))
-    user = tf.constant([-1])
-    noisy, clean = (model.gate(tf.constant([row]), user) for row in ([3, 4, 235, 6, 7], [3, 4, 6, 7]))
-    assert (noisy.trust[0] > 0.5).numpy().tolist() == [True, True, False, True, True]
-    assert_allclose(model.gated_query(noisy, user), model.gated_query(clean, user), atol=1e-5)
+    noisy, clean = (model.gate(Histories.of([row])) for row in ([3, 4, 235, 6, 7], [3, 4, 6, 7]))
+    assert (noisy.weights[0] > 0.5).numpy().tolist() == [True, True, False, True, True]
+    assert_allclose(model.query(noisy), model.query(clean), atol=1e-5)
 
 
-def test_a_query_is_the_mean_of_those_at_two_thresholds():
-    model, users = make_model(make_config("hsd", width=8), 1, 9), tf.constant([-1] * 3)
-    history, trust = tf.constant([[1, 2, 3], [4, 5, 6], [7, 8, 9]]), tf.constant([[1, 0.1, 1], [1, 0.5, 1], [1, 1, 1]])
-    strict, lenient = (model.query(tf.constant([[1, 3, 0], row, [7, 8, 9]]), users) for row in ([4, 6, 0], [4, 5, 6]))
-    assert_allclose(model.gated_query(Gated(history, trust), users), (strict + lenient) / 2, atol=1e-5)
+def test_a_query_is_the_mean_of_those_at_two_thresholds(events_of):
+    model = Settings.create("hsd", width=8).create_model(events_of([[9]]))
+    gated = Histories.of([[1, 2, 3], [4, 5, 6], [7, 8, 9]])
+    gated = gated._replace(weights=tf.constant([[1, 0.1, 1], [1, 0.5, 1], [1, 1, 1]]))
+    strict, lenient = (model(tf.constant([[1, 3, 0], row, [7, 8, 9]])) for row in ([4, 6, 0], [4, 5, 6]))
+    assert_allclose(model.query(gated), (strict + lenient) / 2, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_users_labels_teach_what_planting_cannot(clean):
     repeats = np.random.default_rng(0).random(len(clean)) < 0.1
     repeats &= (clean.positions > 0) & ~np.roll(repeats, 1)

@@ -1,0 +1,78 @@
+"""Held-out events, as histories and the targets that follow them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfrec_denoise.data.chunks import chunks
+from tfrec_denoise.data.interactions import PADDING, Interactions
+from tfrec_denoise.data.negatives import unseen_sample
+from tfrec_denoise.data.split import Split
+from tfrec_denoise.evaluation.protocol import Protocol
+from tfrec_denoise.scoring.histories import Histories
+
+_PROTOCOL_SEED = 2022  # apart from any run's seed, so that all runs face the same targets and negatives
+
+
+class Chunk(NamedTuple):
+    """As many targets as can be scored against every item at once."""
+
+    rows: NDArray  # their places among the set's targets
+    histories: Histories
+    items: NDArray  # the target items
+
+
+@dataclass(frozen=True, eq=False)
+class EvaluationSet:
+    """Events to predict, each from all the events of its user that come before it."""
+
+    events: Interactions
+    targets: NDArray
+    available: int  # how many targets there were to choose from
+    protocol: Protocol
+    model_users: NDArray | None = None  # for another log: the model's number for each of its users, or -1
+
+    @classmethod
+    def of(cls, split: Split, part: int, protocol: Protocol, limit: int | None = None) -> "EvaluationSet":
+        """The targets of one part of a split, or a sample of `limit` of them; by default, the protocol's."""
+        targets = split.targets(part)
+        return cls(split.events, targets, len(targets), protocol).sample(limit or protocol.max_evaluated)
+
+    def sample(self, limit: int) -> "EvaluationSet":
+        """A fixed sample of at most `limit` of the targets."""
+        if len(self.targets) <= limit:
+            return self
+        chosen = np.random.default_rng(_PROTOCOL_SEED).choice(self.targets, limit, replace=False)
+        return replace(self, targets=np.sort(chosen))
+
+    @property
+    def lengths(self) -> NDArray:
+        """The length of each target's history."""
+        return self.events.positions[self.targets]
+
+    def histories(self, rows: NDArray) -> Histories:
+        """The histories of some of the targets."""
+        targets = self.targets[rows]
+        histories = Histories.from_log(self.events, targets - self.events.positions[targets], targets, targets)
+        return histories if self.model_users is None else histories._replace(user=self.model_users[histories.user])
+
+    def chunks(self) -> Iterator[Chunk]:
+        for rows in chunks(self.lengths, self.events.num_items):
+            yield Chunk(rows, self.histories(rows), self.events.items[self.targets[rows]])
+
+    @cached_property
+    def negatives(self) -> NDArray:
+        """[targets, sampled negatives]: unseen items, then zeros if a user has too few."""
+        events = self.events
+        size = min(self.protocol.sampled_negatives, events.num_items)
+        negatives = np.zeros((len(self.targets), size), np.int32)
+        rng = np.random.default_rng(_PROTOCOL_SEED)
+        for row, start, target in zip(negatives, self.targets - self.lengths, self.targets, strict=True):
+            seen = events.items[start : target + 1]
+            sample = unseen_sample(seen[seen != PADDING], events.num_items, size, rng)
+            row[: len(sample)] = sample
+        return negatives

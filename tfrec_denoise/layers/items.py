@@ -1,0 +1,33 @@
+"""Item vectors."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+
+class ItemEncoder(keras.Layer):
+    """Maps item numbers to vectors. Number 0 is the padding's.
+
+    Args:
+        num_items: the size of the catalogue.
+        width: the size of a vector.
+        initializer: where the vectors start.
+        trainable: False for vectors that a model computes and then assigns to `table`.
+    """
+
+    def __init__(
+        self, num_items: int, width: int, initializer: Any = "zeros", trainable: bool = True, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.table = self.add_weight((num_items + 1, width), initializer, trainable=trainable, name="table")
+        self.built = True
+
+    def matrix(self) -> tf.Tensor:
+        """[items + 1, width]: every item's vector."""
+        return tf.convert_to_tensor(self.table.value)
+
+    def call(self, items: tf.Tensor, training: bool = False) -> tf.Tensor:
+        # Training gathers from the variable, for a sparse gradient. Scoring must not: once a variable has been
+        # gathered from, TensorFlow copies all of it whenever it is read whole.
+        return tf.gather(self.table.value if training else self.matrix(), items)

@@ -1,0 +1,129 @@
+"""Bringing what an earlier release stored, be it a run, a checkpoint or a search, to today's format."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfrec_denoise.data.config import FORMAT_1_OPTIONS
+from tfrec_denoise.errors import InputError
+
+FORMAT_VERSION = 2
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The parts of stored work whose form has changed between formats.
+
+    Attributes:
+        format_version: the format that they are in.
+        settings: the flat settings of the model.
+        old_defaults: what the release that began the work took for settings and data options whose defaults have
+            changed since. The command that began it must still resume it.
+        weights: groups of arrays, each by the name of a variable.
+        progress: a checkpoint's other fields.
+    """
+
+    format_version: int
+    settings: dict[str, Any]
+    old_defaults: dict[str, Any] = field(default_factory=dict)
+    weights: Mapping[str, Mapping[str, NDArray]] = field(default_factory=dict)
+    progress: dict[str, Any] = field(default_factory=dict)
+
+
+def upgrade(stored: Stored, where: object) -> Stored:
+    """The same work in today's format. No array is read, and nothing on disk changes.
+
+    Args:
+        stored: the work, in any format.
+        where: its path, for a message.
+    """
+    check_not_newer(stored.format_version, where)
+    while stored.format_version < FORMAT_VERSION:
+        stored = _STEPS[stored.format_version](stored)
+    return stored
+
+
+def check_not_newer(format_version: int, where: object) -> None:
+    if format_version > FORMAT_VERSION:
+        raise InputError(f"{where} was written by a newer release. Upgrade tfrec-denoise to open it.")
+
+
+# Format 1 gave the models of counts alone a network's settings too.
+_COUNT_MODELS = ("popularity", "transitions")
+_NETWORK_SETTINGS = (
+    *("width", "max_length", "loss", "pool_size", "negatives", "mask_seen", "l2", "mixed_precision", "batch_size"),
+    *("learning_rate", "rate_decay", "clip_norm", "averaging", "epochs", "patience", "min_epochs", "refit_share"),
+)
+# Settings that came, or got a new default, during format 1 or after it: a setting that tells which models have
+# each, and its value where none is stored.
+_FORMAT_1_DEFAULTS = {
+    "width": ("width", 64),
+    "min_epochs": ("epochs", 12),
+    "max_evaluated": ("max_evaluated", 100_000),
+    "warm_start": ("prefixes", False),
+    "fan_out": ("slices", 0),
+    "normalize_gram": ("hyperedges", False),
+}
+_FORMAT_1_NAMES = {
+    "item_table": "item_encoder.table",
+    "item_vectors": "item_encoder.table",
+    "transitions.offsets": "terms.transitions.offsets",
+    "transitions.linked": "terms.transitions.linked",
+    "transitions.strengths": "terms.transitions.strengths",
+    "transitions.log_counts": "terms.popularity.log_counts",
+    "transitions.mix": "ranker.coefficients.transitions",
+    "transitions.popularity_weight": "ranker.coefficients.popularity",
+    "repeats.mix": "ranker.coefficients.repeats",
+}
+_NETWORK_COEFFICIENT = "ranker.coefficients.network"
+
+
+def _from_format_1(stored: Stored) -> Stored:
+    settings = stored.settings
+    if settings["model"] in _COUNT_MODELS:
+        settings = {name: value for name, value in settings.items() if name not in _NETWORK_SETTINGS}
+    old_defaults = {
+        name: settings.get(name, value) for name, (sign, value) in _FORMAT_1_DEFAULTS.items() if sign in settings
+    }
+    return replace(
+        stored,
+        format_version=2,
+        settings=settings | old_defaults,
+        old_defaults=old_defaults | FORMAT_1_OPTIONS,
+        weights={group: _Format1Weights(arrays) for group, arrays in stored.weights.items()},
+        progress={"epochs" if name == "history" else name: value for name, value in stored.progress.items()},
+    )
+
+
+class _Format1Weights(Mapping[str, NDArray]):
+    """A group of format 1's arrays under today's names. Each is read when it is asked for."""
+
+    def __init__(self, arrays: Mapping[str, NDArray]) -> None:
+        self._arrays = arrays
+        stems = {name.partition(":")[0] for name in arrays}  # an optimiser's moment follows a colon
+        places = sorted((stem for stem in stems if stem.isdecimal()), key=int)
+        names = _FORMAT_1_NAMES | {place: f"private.{index}" for index, place in enumerate(places)}
+        self._old_names: dict[str, str | None] = {}
+        for old_name in arrays:
+            stem, colon, moment = old_name.partition(":")
+            new_stem = f"gate.{stem}" if stem.startswith("detector.") else names.get(stem, stem)
+            self._old_names[new_stem + colon + moment] = old_name
+        if "item_counts" in arrays:  # a whole model, and not only its trained weights
+            self._old_names[_NETWORK_COEFFICIENT] = None
+
+    def __getitem__(self, name: str) -> NDArray:
+        old_name = self._old_names[name]
+        array = np.ones(1, np.float32) if old_name is None else self._arrays[old_name]
+        return array.ravel() if name.startswith("ranker.") else array
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._old_names)
+
+    def __len__(self) -> int:
+        return len(self._old_names)
+
+
+_STEPS: dict[int, Callable[[Stored], Stored]] = {1: _from_format_1}

@@ -1,0 +1,29 @@
+"""The term for how popular an item is."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tfrec_denoise.data.interactions import Interactions
+from tfrec_denoise.scoring.histories import Histories
+from tfrec_denoise.scoring.term import ScoreTerm
+
+
+class PopularityTerm(ScoreTerm):
+    """The log of an item's number of events."""
+
+    first_guess = prior = 0.1  # a log count spans ten times the range of the other features
+
+    def __init__(self, num_items: int, **kwargs: Any) -> None:
+        super().__init__(num_items, **kwargs)
+        self.log_counts = self.add_weight((num_items + 1,), "zeros", trainable=False, name="log_counts")
+
+    def fit(self, events: Interactions) -> None:
+        self.log_counts.assign(np.log1p(events.item_counts.astype(np.float32)))
+
+    def add_scores(self, scores: tf.Tensor, histories: Histories, coefficients: tf.Tensor) -> tf.Tensor:
+        return tf.nn.bias_add(scores, coefficients * self.log_counts.value)
+
+    def features(self, histories: Histories, shortlist: tf.Tensor) -> tf.Tensor:
+        return tf.gather(self.log_counts.value, shortlist)[..., None]

@@ -1,0 +1,85 @@
+"""What every term of a score offers."""
+
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+from tfrec_denoise.data.interactions import Interactions
+from tfrec_denoise.layers.sequences import add_at, cells
+from tfrec_denoise.scoring.histories import Histories
+
+
+class ScoreTerm(keras.Layer):
+    """One source of evidence about the next item, as a few features of each (history, item).
+
+    A term learns from the events that a stage may see, and keeps what it learns in weights, never the log.
+
+    Attributes:
+        num_features: the number of its features.
+        first_guess: each feature's coefficient when the ranker draws up the shortlists that it is fitted on.
+        prior: the coefficient that the ranker leans to where validation events are few.
+    """
+
+    num_features = 1
+    first_guess = 1.0
+    prior = 0.25
+
+    def __init__(self, num_items: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.num_items = num_items
+        self.built = True
+
+    def fit(self, events: Interactions) -> None:
+        """Learn from these events, in place of any earlier ones."""
+
+    def add_scores(self, scores: tf.Tensor, histories: Histories, coefficients: tf.Tensor) -> tf.Tensor:
+        """`scores` [batch, items + 1], plus every item's features times `coefficients` [features]."""
+        raise NotImplementedError
+
+    def features(self, histories: Histories, shortlist: tf.Tensor) -> tf.Tensor:
+        """[batch, n, features] for the item numbers `shortlist` [batch, n], which are distinct but for padding."""
+        raise NotImplementedError
+
+
+class SparseFeatures(NamedTuple):
+    """Contributions to the features of a few (history, item) cells. Those to one cell add up.
+
+    Each is the outer product of a row of `scales` and a row of `values`. Scoring never forms it.
+    """
+
+    cells: tf.Tensor  # int32 [n, 2]: the history's row, and the item
+    scales: tf.Tensor  # [n, a]
+    values: tf.Tensor  # [n, b], where a × b is the number of features
+
+
+class SparseTerm(ScoreTerm):
+    """A term that has features for a few items of each history. It need only define `sparse_features`."""
+
+    def sparse_features(self, histories: Histories) -> SparseFeatures:
+        raise NotImplementedError
+
+    def add_scores(self, scores: tf.Tensor, histories: Histories, coefficients: tf.Tensor) -> tf.Tensor:
+        found = self.sparse_features(histories)
+        by_scale = tf.reshape(coefficients, [found.scales.shape[1], found.values.shape[1]])
+        amounts = tf.reduce_sum(found.values * tf.matmul(found.scales, by_scale), 1)
+        return add_at(scores, found.cells, amounts)
+
+    def features(self, histories: Histories, shortlist: tf.Tensor) -> tf.Tensor:
+        found = self.sparse_features(histories)
+        batch, size = tf.shape(shortlist)[0], tf.shape(shortlist)[1]
+        places_from_1 = tf.broadcast_to(tf.range(1, size + 1), [batch, size])
+        place_of_item = tf.scatter_nd(cells(shortlist), places_from_1 * tf.sign(shortlist), [batch, self.num_items + 1])
+        place = tf.gather_nd(place_of_item, found.cells) - 1
+
+        listed = tf.where(place >= 0)[:, 0]
+        index = tf.gather(tf.stack([found.cells[:, 0], place], 1), listed)
+        products = tf.gather(found.scales, listed)[:, :, None] * tf.gather(found.values, listed)[:, None]
+        return tf.scatter_nd(index, tf.reshape(products, [-1, self.num_features]), [batch, size, self.num_features])
+
+
+def per_feature(terms: dict[str, ScoreTerm], attribute: str) -> NDArray:
+    """Each term's `first_guess` or `prior`, once for each of its features."""
+    return np.concatenate([np.full(term.num_features, getattr(term, attribute)) for term in terms.values()])
