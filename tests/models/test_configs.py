@@ -62,6 +62,13 @@ def test_seen_items_stay_when_users_repeat_unless_the_user_says_otherwise(events
     assert Settings.create("sasrec", seen_items="remove").adapted(repeating).seen_items == "remove"
 
 
+def test_a_minority_of_repeats_can_be_hit(events_of):
+    def split_with(repeating):
+        return leave_one_out(events_of([[1, 2, 1, 3]] * repeating + [[1, 2, 3, 4]] * (100 - repeating)))
+
+    assert [Settings.create("hsd").adapted(split_with(n)).seen_items for n in (1, 18)] == ["remove", "keep"]
+
+
 def test_neighbours_are_sampled_on_a_large_graph_alone(events_of):
     small, large = (leave_one_out(events_of([[1, 2, 3, 4]], items)) for items in (1000, 1_000_000))
     assert [Settings.create("s2hyrec").adapted(split).fan_out for split in (small, large)] == [0, 5]

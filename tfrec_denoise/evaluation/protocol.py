@@ -11,7 +11,7 @@ from tfrec_denoise.data.split import Method, Split
 Metric = Literal["HR@5", "HR@10", "HR@20", "NDCG@5", "NDCG@10", "NDCG@20", "MRR@5", "MRR@10", "MRR@20"]
 _MOST_SCORES = 10**10  # of one evaluation, which bounds its time on a large catalogue
 _LEAST_EVALUATED = 10_000  # targets, for a standard error of a few thousandths
-_MANY_REPEATS = 0.2  # the share of targets beyond which a log is one of repeated use
+_RARE_REPEATS = 0.02  # beyond this share of targets, a repeat's worth is learnt, and not ruled out
 
 
 class Protocol(Config):
@@ -47,6 +47,6 @@ class Protocol(Config):
         """The `best` settings that follow from the data's statistics."""
         affordable = _MOST_SCORES // split.events.num_items
         return {
-            "seen_items": "keep" if split.repeat_share > _MANY_REPEATS else "remove",
+            "seen_items": "keep" if split.repeat_share > _RARE_REPEATS else "remove",
             "max_evaluated": int(np.clip(affordable, _LEAST_EVALUATED, self.max_evaluated)),
         }

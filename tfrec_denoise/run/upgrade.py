@@ -63,6 +63,7 @@ _FORMAT_1_DEFAULTS = {
     "width": ("width", 64),
     "min_epochs": ("epochs", 12),
     "max_evaluated": ("max_evaluated", 100_000),
+    "seen_items": ("seen_items", "remove"),
     "warm_start": ("prefixes", False),
     "fan_out": ("slices", 0),
     "normalize_gram": ("hyperedges", False),
