@@ -18,6 +18,8 @@ MODELS: dict[str, str | type] = {
     "hsd": "models.hsd:HSD",
     "popularity": "models.baselines.popularity:Popularity",
     "transitions": "models.baselines.transitions:Transitions",
+    "trending": "models.baselines.trending:Trending",
+    "again": "models.baselines.trending:Again",
     "dsan": "models.baselines.dsan:DSAN",
     "fmlp": "models.baselines.fmlp:FMLP",
     "lightgcn": "models.baselines.lightgcn:LightGCN",

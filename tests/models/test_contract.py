@@ -26,6 +26,16 @@ VARIANTS = REGISTERED | {
     "hsd-paper": {"model": "hsd", "backbone": "bert4rec", "preset": "paper", "examples": "every", "layers": 1},
     "transitions-repeats": {"model": "transitions", "seen_items": "keep"},
 }
+COUNTS_AND_GRAPHS = (
+    "popularity",
+    "trending",
+    "again",
+    "transitions",
+    "transitions-repeats",
+    "s2hyrec",
+    "selfgnn",
+    "lightgcn",
+)
 SHELVES, SHELF = 12, 12
 HISTORIES = np.array([[*range(1, 31)], [0, 7, 0, 3, *[0] * 26], [5, *[0] * 29], [0] * 30], np.int32)
 USERS = np.array([0, 1, -1, 2], np.int32)
@@ -52,7 +62,7 @@ def train(walks, small):
 
     def fit(name, **options):
         settings = small(**{"epochs": 8, "patience": 40, "learning_rate": 0.02} | VARIANTS[name])
-        if name not in ("popularity", "transitions", "transitions-repeats", "s2hyrec", "selfgnn", "lightgcn"):
+        if name not in COUNTS_AND_GRAPHS:
             settings["warm_start"] = False  # it would bring the counts into the network
         return tfrec_denoise.fit(log, progress=False, **settings, **options)
 
@@ -73,8 +83,8 @@ def contract():
 @contract()
 def test_it_learns_a_planted_rule_without_counts(trained):
     name, run, stored = trained
-    if name == "popularity":
-        assert run.metrics["test"]["HR@10"] < 2 * 10 / (SHELVES * SHELF)  # the rule leaves it nothing but chance
+    if name in ("popularity", "trending", "again"):
+        assert run.metrics["test"]["HR@10"] < 2 * 10 / (SHELVES * SHELF)  # the rule leaves them nothing but chance
         return
     hit_rate = run.metrics["test"]["HR@10"]
     if isinstance(stored.model, NeuralRecommender):

@@ -46,6 +46,7 @@ def _add_inspect(parser: ArgumentParser) -> None:
 
 def _add_evaluate(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN")
+    parser.add_argument("--later", metavar="PATH", help="test the served model on events that came after the run's")
     parser.add_argument("--ranks", metavar="FILE", help="write each target's rank to a .csv, .tsv, .parquet or .xlsx")
     parser.add_argument("--json", action="store_true")
     _add_data_flags(parser, required=False)
@@ -105,7 +106,7 @@ def _add_export(parser: ArgumentParser) -> None:
 _VERBS = {
     "train": (_add_train, "train a model on a log, and evaluate it"),
     "inspect": (_add_inspect, "show what is read from a log, how, and what is dropped"),
-    "evaluate": (_add_evaluate, "rank the test events of a run's log, or of another log"),
+    "evaluate": (_add_evaluate, "rank the test events of a run's log, of another log, or later events"),
     "recommend": (_add_recommend, "list the next items for a history or a user"),
     "denoise": (_add_denoise, "give each event of a log its chance of being noise"),
     "tune": (_add_tune, "search for the best settings on validation events"),

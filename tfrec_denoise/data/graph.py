@@ -9,9 +9,6 @@ from scipy.sparse import csr_array
 
 from tfrec_denoise.data.interactions import Interactions, offsets_of, ranges, spaced_sample
 
-_TAIL = 0.025  # the share of events, at each end of the log, whose times may be absurd
-_MOST_STRETCH = 3  # beyond this, the bulk could fit in one of the three default slices
-
 
 class Hops(NamedTuple):
     """Parts of an adjacency matrix, first layer first. Each one's rows are the first rows of the one before."""
@@ -25,16 +22,9 @@ def time_slices(events: Interactions, count: int) -> NDArray:
     """Each event's slice: equal spans of time or, in a log without times, equal parts of each history."""
     if events.times is None:
         return events.positions * np.int64(count) // events.lengths[events.users]
-    first, last = _time_span(events.times)
+    first, last = events.time_span
     elapsed = events.times.astype(np.float64) - first
     return np.clip(elapsed * count / max(last - first, 1), 0, count - 1).astype(np.int64)
-
-
-def _time_span(times: NDArray) -> tuple[float, float]:
-    """The first and last time or, if a few absurd times stretch that span, those of the bulk of the events."""
-    first, early, late, last = np.quantile(times, [0, _TAIL, 1 - _TAIL, 1], method="nearest").astype(np.float64)
-    is_stretched = last - first > _MOST_STRETCH * (late - early) > 0
-    return (early, late) if is_stretched else (first, last)
 
 
 class SlicedGraph:

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 PADDING = 0
 UNKNOWN_USER = -1
 COLUMNS = ("times", "types", "weights", "noise_labels")  # beside `items`; a log may lack any of them
+_TAIL = 0.025  # the share of events, at each end of the log, whose times may be absurd
+_MOST_STRETCH = 3  # beyond this, the bulk could fit in one of S²HyRec's three slices
 T = TypeVar("T")
 
 
@@ -88,6 +90,15 @@ class Interactions:
         repeat = np.ones(len(self), bool)
         repeat[np.unique(pairs, return_index=True)[1]] = False
         return repeat
+
+    @cached_property
+    def time_span(self) -> tuple[float, float]:
+        """The first and last time or, if a few absurd times stretch that span, those of the bulk of the events."""
+        assert self.times is not None
+        quantiles = np.quantile(self.times, [0, _TAIL, 1 - _TAIL, 1], method="nearest")
+        first, early, late, last = quantiles.astype(np.float64)
+        is_stretched = last - first > _MOST_STRETCH * (late - early) > 0
+        return (early, late) if is_stretched else (first, last)
 
     @property
     def columns(self) -> dict[str, NDArray]:

@@ -53,6 +53,12 @@ class Log:
         return self.catalog.ids
 
     @property
+    def ticks_per_second(self) -> int | None:
+        """What `events.times` counts in, or None if the log has no times, or only plain numbers."""
+        unit = (self.summary.get("time") or {}).get("unit")
+        return None if unit is None else int(np.timedelta64(1, "s") / np.timedelta64(1, unit))
+
+    @property
     def preparation(self) -> dict[str, Any]:
         """The options that would clean and thin another log as this one was. They name none of its columns."""
         options = self.config.model_dump(include=set(PAPER_OPTIONS), exclude_none=True)

@@ -28,13 +28,14 @@ class Chunk(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class EvaluationSet:
-    """Events to predict, each from all the events of its user that come before it."""
+    """Events to predict, each from the events of its user that come before it."""
 
     events: Interactions
     targets: NDArray
     available: int  # how many targets there were to choose from
     protocol: Protocol
     model_users: NDArray | None = None  # for another log: the model's number for each of its users, or -1
+    history_stops: NDArray | None = None  # for each event: where its history stops, if not just before it
 
     @classmethod
     def of(cls, split: Split, part: int, protocol: Protocol, limit: int | None = None) -> "EvaluationSet":
@@ -52,12 +53,18 @@ class EvaluationSet:
     @property
     def lengths(self) -> NDArray:
         """The length of each target's history."""
-        return self.events.positions[self.targets]
+        return self.events.positions[self.stops]
+
+    @property
+    def stops(self) -> NDArray:
+        """The event after the last of each target's history."""
+        return self.targets if self.history_stops is None else self.history_stops[self.targets]
 
     def histories(self, rows: NDArray) -> Histories:
         """The histories of some of the targets."""
         targets = self.targets[rows]
-        histories = Histories.from_log(self.events, targets - self.events.positions[targets], targets, targets)
+        stops = targets if self.history_stops is None else self.history_stops[targets]
+        histories = Histories.from_log(self.events, stops - self.events.positions[stops], stops, targets)
         return histories if self.model_users is None else histories._replace(user=self.model_users[histories.user])
 
     def chunks(self) -> Iterator[Chunk]:
@@ -71,7 +78,7 @@ class EvaluationSet:
         size = min(self.protocol.sampled_negatives, events.num_items)
         negatives = np.zeros((len(self.targets), size), np.int32)
         rng = np.random.default_rng(_PROTOCOL_SEED)
-        for row, start, target in zip(negatives, self.targets - self.lengths, self.targets, strict=True):
+        for row, start, target in zip(negatives, self.stops - self.lengths, self.targets, strict=True):
             seen = events.items[start : target + 1]
             sample = unseen_sample(seen[seen != PADDING], events.num_items, size, rng)
             row[: len(sample)] = sample

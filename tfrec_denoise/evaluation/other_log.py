@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 
 from tfrec_denoise.data.interactions import Interactions
 from tfrec_denoise.data.log import Log
-from tfrec_denoise.data.reading.times import TICKS_PER_SECOND
 from tfrec_denoise.data.split import TEST, VALID, Split, split_log
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.evaluation.held_out import EvaluationSet
@@ -63,5 +62,4 @@ def _is_among(
 
 def _seconds(events: Interactions, log: Log) -> NDArray | None:
     """Each event's time, unless the log's times are plain numbers, which another log may count differently."""
-    unit = (log.summary.get("time") or {}).get("unit")
-    return None if events.times is None or unit is None else events.times / TICKS_PER_SECOND[unit]
+    return None if events.times is None or log.ticks_per_second is None else events.times / log.ticks_per_second

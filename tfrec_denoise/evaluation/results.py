@@ -1,6 +1,6 @@
 """Ranks, with the log and the protocol that they were measured under."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -21,18 +21,19 @@ class Evaluation:
     log: Log
     held_out: EvaluationSet
     values: NDArray  # the rank of each target
-    already_seen: int | None = None  # in another log: the targets left out because the run had learnt from them
+    protocol_notes: dict[str, Any] = field(default_factory=dict)  # what else the protocol of another log says
+    more_metrics: dict[str, Any] = field(default_factory=dict)
 
     @property
     def metrics(self) -> dict[str, Any]:
-        """The `model`, `data`, `protocol` and `test` entries of `metrics.json`."""
+        """The `model`, `data`, `protocol` and `test` entries of `metrics.json`, and any that later events add."""
         events = self.log.events
         return {
             "model": self.config.title,
             "data": {"users": events.num_users, "items": events.num_items, "events": len(events)},
             "protocol": self._protocol(),
             "test": summarize(self.values),
-        }
+        } | self.more_metrics
 
     @property
     def ranks(self) -> pd.DataFrame:
@@ -51,7 +52,6 @@ class Evaluation:
         protocol = self.held_out.protocol
         is_sampled = protocol.candidates == "sampled"
         seen = "removed" if protocol.removes_seen else "kept"
-        left_out = {} if self.already_seen is None else {"targets_already_seen": self.already_seen}
         return {
             "preset": self.config.preset,
             "split": protocol.split if self.log.parts is None else "own files",
@@ -61,4 +61,4 @@ class Evaluation:
             "refit_with_validation": protocol.refit_for_test,
             "test_targets": self.held_out.available,
             "evaluated_targets": len(self.held_out.targets),
-        } | left_out
+        } | self.protocol_notes

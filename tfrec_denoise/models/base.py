@@ -36,6 +36,7 @@ class Recommender(keras.Model):
     """
 
     config_class: ClassVar[type[ModelConfig]] = ModelConfig
+    fits_ranker: ClassVar[bool] = True  # False keeps each term's prior coefficient
     config: ModelConfig
     gate: Gate
 

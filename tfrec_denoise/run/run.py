@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,7 @@ from tfrec_denoise.noise import cleaned
 from tfrec_denoise.run import storage
 from tfrec_denoise.run.arguments import Ids, id_list, one_id, titles_by_id
 from tfrec_denoise.run.folder import drafting
+from tfrec_denoise.run.source import Source
 
 if TYPE_CHECKING:
     from tfrec_denoise.evaluation.ranking import Evaluator
@@ -81,24 +82,32 @@ class Run:
         """The Keras model behind the test figures. It never saw a test event."""
         return self._with_weights(self._evaluated_stage)
 
-    def evaluate(self, log: Log | pd.DataFrame | str | Path | None = None, **options: Any) -> "Evaluation":
-        """Rank the test events of a log.
+    def evaluate(self, log: Source | None = None, later: Source | None = None, **options: Any) -> "Evaluation":
+        """Rank held-out events: by default, the test events of the run's own log.
 
         Args:
             log: another log, which is split the same way. Its targets that the run has learnt from are left out,
-                and counted. By default, the run's own.
-            **options: `load_log`'s options for that log.
+                and counted.
+            later: a log of events that came after the run's. The served model predicts each from its user's
+                strictly earlier events, stored or new, beside the baselines `trending` and `again`.
+            **options: `load_log`'s options for that log. `later` has the run's own, but for the filters by date
+                and by number of events.
 
         Returns:
             An object with `metrics`, a dict, and `ranks`, a DataFrame with a row for each target.
         """
+        if later is not None and log is not None:
+            raise InputError("Give --later or --dataset, not both.")
+        if later is not None:
+            return self._evaluate_later(later, options)
+
         from tfrec_denoise.evaluation.held_out import EvaluationSet
         from tfrec_denoise.evaluation.other_log import unseen_targets
         from tfrec_denoise.evaluation.results import Evaluation
 
         _check_options(log, options)
         protocol = self.config.protocol
-        already_seen = None
+        notes = {}
         if log is None:
             log = self.log
             held_out = EvaluationSet.of(self.record.split, TEST, protocol)
@@ -106,7 +115,8 @@ class Run:
             log = log if isinstance(log, Log) else load_log(log, **self.log.preparation | options)
             logger.info(describe(log))
             held_out, already_seen = unseen_targets(log, self.log, self.record.split, protocol)
-        return Evaluation(self.config.recommender, log, held_out, self._evaluator.ranks(held_out), already_seen)
+            notes["targets_already_seen"] = already_seen
+        return Evaluation(self.config.recommender, log, held_out, self._evaluator.ranks(held_out), notes)
 
     def recommend(self, history: Ids | None = None, user: Any = None, **options: Any) -> pd.DataFrame:
         """List the best items for a history, a known user, or a known user with new events.
@@ -235,6 +245,14 @@ class Run:
         """
         with drafting(Path(folder), overwrite, inputs=storage.paths_of(self.log)) as draft:
             storage.write_record(self.record, draft)
+
+    def _evaluate_later(self, later: Source, options: dict[str, Any]) -> "Evaluation":
+        from tfrec_denoise.run.backtest import backtest, reading_options
+
+        later = later if isinstance(later, Log) else load_log(later, **reading_options(self.log) | options)
+        logger.info(describe(later))
+        evaluation = backtest(self.model, self.config.protocol, self.log, later)
+        return replace(evaluation, log=replace(evaluation.log, source=later.source, summary=later.summary))
 
     @cached_property
     def _evaluator(self) -> "Evaluator":

@@ -85,6 +85,11 @@ class Histories(NamedTuple):
         """[batch]: the number of events. An empty history is read as one padding item."""
         return lengths_of(self.items)
 
+    @property
+    def later_events(self) -> tf.Tensor:
+        """float32 [batch, length]: how many events follow each one."""
+        return tf.cumsum(tf.cast(self.is_event, tf.float32), 1, exclusive=True, reverse=True)
+
     def keep(self, mask: tf.Tensor) -> "Histories":
         """The events where `mask` [batch, length] holds, with the gaps closed."""
         return self._map_events(lambda column: compact(column, mask))

@@ -15,15 +15,6 @@ class RepeatTerm(SparseTerm):
     num_features = 1 + len(_DECAYS)
 
     def sparse_features(self, histories: Histories) -> SparseFeatures:
-        size = self.num_items + 1
-        events = tf.where(histories.is_event)
-        later_events = tf.cumsum(tf.cast(histories.is_event, tf.float32), 1, exclusive=True, reverse=True)
-        faded = tf.pow(_DECAYS, tf.gather_nd(later_events, events)[:, None])
-
-        items = tf.cast(tf.gather_nd(histories.items, events), tf.int64)
-        keys, cell_of_event = tf.unique(events[:, 0] * size + items)
-        counts = tf.math.unsorted_segment_sum(faded, cell_of_event, tf.size(keys))
-
-        cells = tf.cast(tf.stack([keys // size, keys % size], 1), tf.int32)
+        cells, counts = self.sums_by_item(histories, tf.pow(_DECAYS, histories.later_events[..., None]))
         values = tf.pad(tf.math.log1p(counts), [[0, 0], [1, 0]], constant_values=1)
         return SparseFeatures(cells, tf.ones_like(values[:, :1]), values)

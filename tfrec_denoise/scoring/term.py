@@ -61,6 +61,15 @@ class SparseTerm(ScoreTerm):
     def sparse_features(self, histories: Histories) -> SparseFeatures:
         raise NotImplementedError
 
+    def sums_by_item(self, histories: Histories, values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Each distinct (history, item) cell, and the sum there of the events' `values` [batch, length, n]."""
+        size = self.num_items + 1
+        events = tf.where(histories.is_event)
+        items = tf.cast(tf.gather_nd(histories.items, events), tf.int64)
+        keys, cell_of_event = tf.unique(events[:, 0] * size + items)
+        sums = tf.math.unsorted_segment_sum(tf.gather_nd(values, events), cell_of_event, tf.size(keys))
+        return tf.cast(tf.stack([keys // size, keys % size], 1), tf.int32), sums
+
     def add_scores(self, scores: tf.Tensor, histories: Histories, coefficients: tf.Tensor) -> tf.Tensor:
         found = self.sparse_features(histories)
         by_scale = tf.reshape(coefficients, [found.scales.shape[1], found.values.shape[1]])

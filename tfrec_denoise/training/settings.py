@@ -76,7 +76,10 @@ class Settings:
         """These settings, with the rules of the `best` preset deciding what is not chosen."""
         if self.recommender.preset == "paper":
             return self
-        return self.with_defaults({name: value for part in self.parts for name, value in part.rules(split).items()})
+        rules: dict[str, Any] = {}
+        for part in reversed(self.parts):  # the model has the last word
+            rules |= part.rules(split)
+        return self.with_defaults(rules)
 
     def split_log(self, log: Log) -> Split:
         return split_log(log, self.protocol.split, self.protocol.held_out_share).checked()

@@ -103,7 +103,7 @@ class Stages:
         trained = self.learner.load_best() if self.learner else {}
         model = self.model
         model.fit_terms()
-        if len(model.terms) > 1:
+        if len(model.terms) > 1 and model.fits_ranker:
             cases = ((chunk.histories, chunk.items) for chunk in self.evaluator.gated_chunks(self.monitored))
             model.ranker.fit(model.terms, cases, model.removes_seen)
         self._store(trained)
