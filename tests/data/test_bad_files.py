@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tfrec_denoise.data import load_log
-from tfrec_denoise.data.reading import text
+from tfrec_denoise.data.reading.formats import text
 from tfrec_denoise.errors import InputError
 
 GOOD = "user,item,time\n" + "".join(f"{n % 3},{n},{1_700_000_000 + n}\n" for n in range(8))

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from tfrec_denoise.data import load_log
-from tfrec_denoise.data.reading import delimited, text
+from tfrec_denoise.data.reading.formats import delimited, text
 from tfrec_denoise.errors import InputError
 
 SAVED = {

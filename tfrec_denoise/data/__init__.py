@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from tfrec_denoise.data.config import DataConfig
     from tfrec_denoise.data.load import load_log, load_rows
     from tfrec_denoise.data.log import Log, Rows
-    from tfrec_denoise.data.reading.ids import as_ids
     from tfrec_denoise.data.reading.titles import read_titles
+    from tfrec_denoise.data.reading.values.ids import as_ids
 
 __all__ = ["DataConfig", "Log", "Rows", "as_ids", "load_log", "load_rows", "read_titles"]
 
@@ -19,7 +19,7 @@ export_lazily(
         "config": ["DataConfig"],
         "load": ["load_log", "load_rows"],
         "log": ["Log", "Rows"],
-        "reading.ids": ["as_ids"],
+        "reading.values.ids": ["as_ids"],
         "reading.titles": ["read_titles"],
     },
 )

@@ -17,10 +17,10 @@ from tfrec_denoise.data.interactions import Interactions, offsets_of
 from tfrec_denoise.data.k_core import k_core
 from tfrec_denoise.data.log import Log, Rows
 from tfrec_denoise.data.ordering import Ordered, order_events
+from tfrec_denoise.data.reading.columns.source import Source
 from tfrec_denoise.data.reading.fields import Fields, read_fields
-from tfrec_denoise.data.reading.files import STANDARD_INPUT, is_stream
+from tfrec_denoise.data.reading.formats.files import STANDARD_INPUT, is_stream
 from tfrec_denoise.data.reading.gathering import SourceBuilder
-from tfrec_denoise.data.reading.source import Source
 from tfrec_denoise.data.summary import describe_reading, summarise_events, summarise_reading
 from tfrec_denoise.data.vocabulary import Catalog, EventTypes, Vocabulary
 from tfrec_denoise.errors import InputError, unknown_name

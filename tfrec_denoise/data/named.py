@@ -7,7 +7,7 @@ from typing import Any
 
 from tfrec_denoise.data.config import DataConfig
 from tfrec_denoise.data.download import Download, fetch
-from tfrec_denoise.data.reading.text import unpacked_name
+from tfrec_denoise.data.reading.formats.text import unpacked_name
 from tfrec_denoise.errors import InputError
 
 DEMO = "demo"

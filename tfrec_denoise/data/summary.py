@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from tfrec_denoise.data.interactions import Interactions
 from tfrec_denoise.data.log import Log
 from tfrec_denoise.data.named import DATASETS, DEMO
+from tfrec_denoise.data.reading.columns.source import Source
 from tfrec_denoise.data.reading.fields import Fields
-from tfrec_denoise.data.reading.source import Source
-from tfrec_denoise.data.reading.times import Times
+from tfrec_denoise.data.reading.values.times import Times
 
 _COUNTED = ("users", "items", "events")
 _SHOWN_TYPES = 12

@@ -7,17 +7,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tfrec_denoise.data.config import DataConfig, is_off
-from tfrec_denoise.data.reading.candidates import GIVEN, Candidate
-from tfrec_denoise.data.reading.column import Column, Distinct, means_missing
-from tfrec_denoise.data.reading.event_types import read_types
-from tfrec_denoise.data.reading.guests import with_visits
-from tfrec_denoise.data.reading.histories import unfold_histories
-from tfrec_denoise.data.reading.ids import Ids, read_ids
+from tfrec_denoise.data.reading.columns.candidates import GIVEN, Candidate
+from tfrec_denoise.data.reading.columns.roles import Roles, choose_roles
+from tfrec_denoise.data.reading.columns.source import Source
+from tfrec_denoise.data.reading.layouts.histories import unfold_histories
 from tfrec_denoise.data.reading.names import COUNT, DEVICE
-from tfrec_denoise.data.reading.negative_rows import FLAGS, find_negative_rows
-from tfrec_denoise.data.reading.roles import Roles, choose_roles
-from tfrec_denoise.data.reading.source import Source
-from tfrec_denoise.data.reading.times import Times, read_times
+from tfrec_denoise.data.reading.rules.guests import with_visits
+from tfrec_denoise.data.reading.rules.negative_rows import FLAGS, find_negative_rows
+from tfrec_denoise.data.reading.values.column import Column, Distinct, means_missing
+from tfrec_denoise.data.reading.values.event_types import read_types
+from tfrec_denoise.data.reading.values.ids import Ids, read_ids
+from tfrec_denoise.data.reading.values.times import Times, read_times
 
 _GROUPED_DIGITS = r"\d{1,3}(\D\d{3})*"
 _LABELS = FLAGS | {"noise": 1, "genuine": 0}

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig
-from tfrec_denoise.data.reading.candidates import Candidate, check_candidates, find_candidates
-from tfrec_denoise.data.reading.column import SAMPLE_ROWS
-from tfrec_denoise.data.reading.files import File, find_files, is_stream, saved_stream
-from tfrec_denoise.data.reading.formats import open_table
-from tfrec_denoise.data.reading.layouts import with_publisher_settings
-from tfrec_denoise.data.reading.sequences import SEQUENCES
-from tfrec_denoise.data.reading.source import Piece, Source
-from tfrec_denoise.data.reading.table import Table
-from tfrec_denoise.data.reading.text import unpacked_name
-from tfrec_denoise.data.reading.unfolding import Unfolding, plan_unfolding
+from tfrec_denoise.data.reading.columns.candidates import Candidate, check_candidates, find_candidates
+from tfrec_denoise.data.reading.columns.source import Piece, Source
+from tfrec_denoise.data.reading.formats.files import File, find_files, is_stream, saved_stream
+from tfrec_denoise.data.reading.formats.opening import open_table
+from tfrec_denoise.data.reading.formats.sequences import SEQUENCES
+from tfrec_denoise.data.reading.formats.table import Table
+from tfrec_denoise.data.reading.formats.text import unpacked_name
+from tfrec_denoise.data.reading.layouts.publishers import with_publisher_settings
+from tfrec_denoise.data.reading.layouts.unfolding import Unfolding, plan_unfolding
+from tfrec_denoise.data.reading.values.column import SAMPLE_ROWS
 from tfrec_denoise.errors import InputError
 
 Cells = dict[Candidate, list[pd.Series]]  # each chunk's, indexed by their rows in the whole log

@@ -5,12 +5,12 @@ from pathlib import Path
 import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig
-from tfrec_denoise.data.reading.column import Column
-from tfrec_denoise.data.reading.files import File, find_files
-from tfrec_denoise.data.reading.formats import open_table
-from tfrec_denoise.data.reading.ids import read_ids
+from tfrec_denoise.data.reading.formats.files import File, find_files
+from tfrec_denoise.data.reading.formats.opening import open_table
+from tfrec_denoise.data.reading.formats.text import unpacked_name
 from tfrec_denoise.data.reading.names import plain, rank_of
-from tfrec_denoise.data.reading.text import unpacked_name
+from tfrec_denoise.data.reading.values.column import Column
+from tfrec_denoise.data.reading.values.ids import read_ids
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.files.formulas import unmarked
 

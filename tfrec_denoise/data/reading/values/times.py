@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tfrec_denoise.data.reading.column import Column, Distinct, means_missing
-from tfrec_denoise.data.reading.dates import read_dates
+from tfrec_denoise.data.reading.values.column import Column, Distinct, means_missing
+from tfrec_denoise.data.reading.values.dates import read_dates
 from tfrec_denoise.errors import InputError
 
 NO_TIME = np.iinfo(np.int64).min  # what NaT is stored as

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfrec_denoise.data.reading.roles import Roles
-from tfrec_denoise.data.reading.sequences import SEQUENCES
-from tfrec_denoise.data.reading.source import Source
+from tfrec_denoise.data.reading.columns.roles import Roles
+from tfrec_denoise.data.reading.columns.source import Source
+from tfrec_denoise.data.reading.formats.sequences import SEQUENCES
 
 _PART_NAMES = ("train", "valid", "test")
 _MOSTLY = 0.8  # some publishers cut long histories, which breaks their nesting

@@ -5,9 +5,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tfrec_denoise.data.config import is_off
-from tfrec_denoise.data.reading.candidates import Candidate
-from tfrec_denoise.data.reading.ids import Ids, as_ids, read_ids
-from tfrec_denoise.data.reading.source import Source
+from tfrec_denoise.data.reading.columns.candidates import Candidate
+from tfrec_denoise.data.reading.columns.source import Source
+from tfrec_denoise.data.reading.values.ids import Ids, as_ids, read_ids
 
 _GUEST_WORD = r"(?i)\W*(guest|anon|anonymous|unknown)([ _-]?(user|customer|visitor))?\W*|0{8}(-0+){4}"
 _GUEST_NUMBER = r"0+|-1|9{4,}"  # each may also be a real user's

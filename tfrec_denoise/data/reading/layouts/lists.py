@@ -7,12 +7,17 @@ import numpy as np
 import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig
-from tfrec_denoise.data.reading.candidates import ask_for_columns
-from tfrec_denoise.data.reading.column import SAMPLE_ROWS, Column, examples
+from tfrec_denoise.data.reading.columns.candidates import ask_for_columns
 from tfrec_denoise.data.reading.names import is_collection, is_plural, positions_called, rank_of, singular
-from tfrec_denoise.data.reading.nested import holds_lists, holds_objects, with_nested_fields
-from tfrec_denoise.data.reading.table import typed
-from tfrec_denoise.data.reading.written_lists import BRACKETS, WITH_CLICK, have_clicks, list_separator, split_cell
+from tfrec_denoise.data.reading.values.column import SAMPLE_ROWS, Column, examples
+from tfrec_denoise.data.reading.values.nested import holds_lists, holds_objects, typed, with_nested_fields
+from tfrec_denoise.data.reading.values.written_lists import (
+    BRACKETS,
+    WITH_CLICK,
+    have_clicks,
+    list_separator,
+    split_cell,
+)
 from tfrec_denoise.errors import InputError
 
 _COLLECTION_RANK, _HISTORY_RANK = 10, 11  # after any name of an item

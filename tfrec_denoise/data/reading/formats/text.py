@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 
-from tfrec_denoise.data.reading.files import File, is_data
+from tfrec_denoise.data.reading.formats.files import File, is_data
 from tfrec_denoise.errors import InputError
 
 MAX_LINE_LENGTH = 2**22

@@ -6,8 +6,8 @@ import warnings
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from tfrec_denoise.data.reading.column import Distinct
-from tfrec_denoise.data.reading.zones import with_offsets
+from tfrec_denoise.data.reading.values.column import Distinct
+from tfrec_denoise.data.reading.values.zones import with_offsets
 from tfrec_denoise.errors import InputError
 
 _ANY_LEAP_YEAR = "2000"

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tfrec_denoise.data.reading.candidates import GIVEN, Candidate
-from tfrec_denoise.data.reading.column import means_missing
-from tfrec_denoise.data.reading.event_types import read_types
-from tfrec_denoise.data.reading.ids import Ids
-from tfrec_denoise.data.reading.source import Source
+from tfrec_denoise.data.reading.columns.candidates import GIVEN, Candidate
+from tfrec_denoise.data.reading.columns.source import Source
+from tfrec_denoise.data.reading.values.column import means_missing
+from tfrec_denoise.data.reading.values.event_types import read_types
+from tfrec_denoise.data.reading.values.ids import Ids
 from tfrec_denoise.errors import InputError
 
 FLAGS = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], 1)

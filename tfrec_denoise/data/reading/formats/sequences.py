@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from tfrec_denoise.data.reading.files import File
+from tfrec_denoise.data.reading.formats.files import File
+from tfrec_denoise.data.reading.formats.table import Table
+from tfrec_denoise.data.reading.formats.text import Block, numbered_lines
 from tfrec_denoise.data.reading.names import rank_of
-from tfrec_denoise.data.reading.table import Table
-from tfrec_denoise.data.reading.text import Block, numbered_lines
 from tfrec_denoise.errors import InputError
 
 SEQUENCES = "sequences"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig, is_off
-from tfrec_denoise.data.reading.lists import DEEPEST, Lists, find_lists
+from tfrec_denoise.data.reading.layouts.lists import DEEPEST, Lists, find_lists
 from tfrec_denoise.data.reading.names import PLAIN_HISTORY, rank_of, singular
-from tfrec_denoise.data.reading.nested import holds_lists, holds_objects, with_nested_fields
+from tfrec_denoise.data.reading.values.nested import holds_lists, holds_objects, with_nested_fields
 
 _ROW_ID = "session_id"
 

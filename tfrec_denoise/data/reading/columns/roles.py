@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tfrec_denoise.data.reading.candidates import GIVEN, Candidate
-from tfrec_denoise.data.reading.column import Column
+from tfrec_denoise.data.reading.columns.candidates import GIVEN, Candidate
+from tfrec_denoise.data.reading.columns.source import Source
+from tfrec_denoise.data.reading.columns.time_roles import choose_time_roles
 from tfrec_denoise.data.reading.names import plain
-from tfrec_denoise.data.reading.source import Source
-from tfrec_denoise.data.reading.time_roles import choose_time_roles
+from tfrec_denoise.data.reading.values.column import Column
 from tfrec_denoise.errors import InputError
 
 Roles = dict[str, Candidate]

@@ -1,14 +1,30 @@
-"""Objects within a row, whose fields become columns with dotted names."""
+"""Cells that hold objects or lists, and the columns that are made of what is in them."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tfrec_denoise.data.reading.table import frame_of
-
 _DEEPEST = 8  # GA4 and Segment go four levels down
+_UNIFORM = {"string", "integer", "floating", "mixed-integer-float", "boolean", "datetime"}
+
+
+def typed(cells: pd.Series) -> pd.Series:
+    """Python values in the type that they share, if any. Arrow's types keep long ids whole beside missing ones."""
+    if cells.dtype != object or pd.api.types.infer_dtype(cells) not in _UNIFORM:
+        return cells
+    with suppress(pa.ArrowException, OverflowError, UnicodeError):
+        array = pa.array(cells, from_pandas=True)
+        return pd.Series(array, cells.index, pd.ArrowDtype(array.type), cells.name)
+    return cells
+
+
+def frame_of(records: list[dict], index: pd.Index | list[int]) -> pd.DataFrame:
+    """One row for each dict, and one column for each key that any has."""
+    frame = pd.DataFrame(records, index=index, dtype=object)
+    return pd.DataFrame({label: typed(cells).array for label, cells in frame.items()}, frame.index)
 
 
 def with_nested_fields(chunk: pd.DataFrame, depth: int = _DEEPEST) -> pd.DataFrame:

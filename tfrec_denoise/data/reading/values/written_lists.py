@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig, is_off
-from tfrec_denoise.data.reading.column import as_text, examples
 from tfrec_denoise.data.reading.names import is_plural
+from tfrec_denoise.data.reading.values.column import as_text, examples
 
 BRACKETS = "[]"
 WITH_CLICK = r"(\S+)-([01])"  # MIND's `N123-1`

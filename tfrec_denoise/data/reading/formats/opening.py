@@ -7,15 +7,21 @@ import pandas as pd
 import pyarrow as pa
 
 from tfrec_denoise.data.config import DataConfig
-from tfrec_denoise.data.reading.delimited import find_separator, read_delimited, split_lines
-from tfrec_denoise.data.reading.files import File
-from tfrec_denoise.data.reading.header import PREVIEW_ROWS
-from tfrec_denoise.data.reading.json_files import looks_like_json, read_json
+from tfrec_denoise.data.reading.formats.delimited import find_separator, read_delimited, split_lines
+from tfrec_denoise.data.reading.formats.files import File
+from tfrec_denoise.data.reading.formats.header import PREVIEW_ROWS
+from tfrec_denoise.data.reading.formats.json_files import looks_like_json, read_json
+from tfrec_denoise.data.reading.formats.sequences import looks_like_sequences, read_sequences
+from tfrec_denoise.data.reading.formats.table import Table
+from tfrec_denoise.data.reading.formats.text import (
+    Block,
+    check_unpacked_size,
+    reporting_damage,
+    text_blocks,
+    whole_lines,
+)
+from tfrec_denoise.data.reading.formats.workbook import read_workbook
 from tfrec_denoise.data.reading.names import roles_named
-from tfrec_denoise.data.reading.sequences import looks_like_sequences, read_sequences
-from tfrec_denoise.data.reading.table import Table
-from tfrec_denoise.data.reading.text import Block, check_unpacked_size, reporting_damage, text_blocks, whole_lines
-from tfrec_denoise.data.reading.workbook import read_workbook
 from tfrec_denoise.errors import InputError
 
 _PARQUET_START = b"PAR1\x15"  # Hive's parts and a pipe have no suffix

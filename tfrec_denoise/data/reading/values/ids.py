@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tfrec_denoise.data.reading.column import MISSING_MARKS, Column, Distinct, as_text, means_missing
+from tfrec_denoise.data.reading.values.column import MISSING_MARKS, Column, Distinct, as_text, means_missing
 from tfrec_denoise.files.formulas import unmarked
 
 MAX_ID_LENGTH = 2_048

@@ -4,7 +4,7 @@ import zoneinfo
 
 import pandas as pd
 
-from tfrec_denoise.data.reading.column import Distinct
+from tfrec_denoise.data.reading.values.column import Distinct
 
 # Those that mean one thing. CST, IST, BST and AST each name several zones.
 _OFFSETS = {"UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}

@@ -7,7 +7,7 @@ from mmap import mmap
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfrec_denoise.data.reading.files import File
+from tfrec_denoise.data.reading.formats.files import File
 from tfrec_denoise.errors import InputError
 
 # Values seldom hold these separators, so many programs that write them never quote.

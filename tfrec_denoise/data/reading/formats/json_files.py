@@ -9,10 +9,11 @@ from typing import Any
 import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig
-from tfrec_denoise.data.reading.files import File
+from tfrec_denoise.data.reading.formats.files import File
+from tfrec_denoise.data.reading.formats.table import Table
+from tfrec_denoise.data.reading.formats.text import Block, numbered_lines, whole_lines
 from tfrec_denoise.data.reading.names import PERSON, rank_of, roles_named
-from tfrec_denoise.data.reading.table import Table, frame_of
-from tfrec_denoise.data.reading.text import Block, numbered_lines, whole_lines
+from tfrec_denoise.data.reading.values.nested import frame_of
 from tfrec_denoise.errors import InputError
 
 _COMMENT = r"^(?:#|//).*"

@@ -13,12 +13,12 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tfrec_denoise.data.config import DataConfig
-from tfrec_denoise.data.reading.files import File
-from tfrec_denoise.data.reading.header import PREVIEW_ROWS, Start, data_rows, filled, find_start, usual_width
+from tfrec_denoise.data.reading.formats.files import File
+from tfrec_denoise.data.reading.formats.header import PREVIEW_ROWS, Start, data_rows, filled, find_start, usual_width
+from tfrec_denoise.data.reading.formats.quoting import Quoting, find_quoting
+from tfrec_denoise.data.reading.formats.table import Table
+from tfrec_denoise.data.reading.formats.text import MAX_LINE_LENGTH, Block
 from tfrec_denoise.data.reading.names import roles_named
-from tfrec_denoise.data.reading.quoting import Quoting, find_quoting
-from tfrec_denoise.data.reading.table import Table
-from tfrec_denoise.data.reading.text import MAX_LINE_LENGTH, Block
 from tfrec_denoise.errors import InputError
 
 MAX_COLUMNS = 5_000

@@ -5,11 +5,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tfrec_denoise.data.config import is_off
-from tfrec_denoise.data.reading.candidates import DATE_OR_UNIX_TIME, GIVEN, UNNAMED, Candidate
-from tfrec_denoise.data.reading.column import SAMPLE_ROWS, Column, examples, holds
+from tfrec_denoise.data.reading.columns.candidates import DATE_OR_UNIX_TIME, GIVEN, UNNAMED, Candidate
+from tfrec_denoise.data.reading.columns.source import Source
 from tfrec_denoise.data.reading.names import may_be_a_duration, plain
-from tfrec_denoise.data.reading.source import Source
-from tfrec_denoise.data.reading.times import DAY, HOUR, MINUTE, NO_TIME, TICKS_PER_SECOND, read_times
+from tfrec_denoise.data.reading.values.column import SAMPLE_ROWS, Column, examples, holds
+from tfrec_denoise.data.reading.values.times import DAY, HOUR, MINUTE, NO_TIME, TICKS_PER_SECOND, read_times
 from tfrec_denoise.errors import InputError
 
 _CLOCK = r"(?i)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)?"

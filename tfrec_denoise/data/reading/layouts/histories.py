@@ -6,16 +6,16 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from tfrec_denoise.data.reading.column import as_text
-from tfrec_denoise.data.reading.ids import read_ids
+from tfrec_denoise.data.reading.columns.roles import Roles
+from tfrec_denoise.data.reading.columns.source import Source
+from tfrec_denoise.data.reading.layouts.prefixes import Case, Event, are_nested, held_out_prefixes, session_events
 from tfrec_denoise.data.reading.names import PLAIN_HISTORY
-from tfrec_denoise.data.reading.negative_rows import find_negative_rows
-from tfrec_denoise.data.reading.nested import holds_lists
-from tfrec_denoise.data.reading.prefixes import Case, Event, are_nested, held_out_prefixes, session_events
-from tfrec_denoise.data.reading.roles import Roles
-from tfrec_denoise.data.reading.source import Source
-from tfrec_denoise.data.reading.times import read_times
-from tfrec_denoise.data.reading.written_lists import list_separator, split_cell
+from tfrec_denoise.data.reading.rules.negative_rows import find_negative_rows
+from tfrec_denoise.data.reading.values.column import as_text
+from tfrec_denoise.data.reading.values.ids import read_ids
+from tfrec_denoise.data.reading.values.nested import holds_lists
+from tfrec_denoise.data.reading.values.times import read_times
+from tfrec_denoise.data.reading.values.written_lists import list_separator, split_cell
 from tfrec_denoise.errors import InputError
 
 _KEPT_BY_HISTORY = ("user", "item", "time", "visit")  # a row's other fields describe its target alone

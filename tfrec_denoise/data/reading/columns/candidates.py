@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig, flag, is_off
-from tfrec_denoise.data.reading.column import examples, holds
 from tfrec_denoise.data.reading.names import ROLES, positions_called, rank_of
-from tfrec_denoise.data.reading.nested import holds_lists, holds_objects
+from tfrec_denoise.data.reading.values.column import examples, holds
+from tfrec_denoise.data.reading.values.nested import holds_lists, holds_objects
 from tfrec_denoise.errors import InputError
 
 GIVEN, UNNAMED = -1, 9  # the ranks of a column that an option names, and of times under an unknown name

@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tfrec_denoise.data.config import DataConfig
-from tfrec_denoise.data.reading.candidates import Candidate, ask_for_columns
-from tfrec_denoise.data.reading.column import Column
-from tfrec_denoise.data.reading.table import Table
+from tfrec_denoise.data.reading.columns.candidates import Candidate, ask_for_columns
+from tfrec_denoise.data.reading.formats.table import Table
+from tfrec_denoise.data.reading.values.column import Column
 from tfrec_denoise.errors import InputError
 
 

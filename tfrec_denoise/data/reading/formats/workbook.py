@@ -9,11 +9,12 @@ from typing import Any
 import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig
-from tfrec_denoise.data.reading.files import File
-from tfrec_denoise.data.reading.header import PREVIEW_ROWS, data_rows, filled, find_start
+from tfrec_denoise.data.reading.formats.files import File
+from tfrec_denoise.data.reading.formats.header import PREVIEW_ROWS, data_rows, filled, find_start
+from tfrec_denoise.data.reading.formats.table import Table
+from tfrec_denoise.data.reading.formats.text import check_unpacked_size, reporting_damage
 from tfrec_denoise.data.reading.names import positions_called, roles_named
-from tfrec_denoise.data.reading.table import Table, typed
-from tfrec_denoise.data.reading.text import check_unpacked_size, reporting_damage
+from tfrec_denoise.data.reading.values.nested import typed
 from tfrec_denoise.errors import InputError
 
 

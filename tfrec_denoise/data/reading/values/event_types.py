@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from tfrec_denoise.data.reading.column import Column
-from tfrec_denoise.data.reading.ids import Ids
+from tfrec_denoise.data.reading.values.column import Column
+from tfrec_denoise.data.reading.values.ids import Ids
 
 
 def type_names(types: pd.Series) -> pd.Series:

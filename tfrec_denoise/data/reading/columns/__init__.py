@@ -1,0 +1,1 @@
+"""Which column holds the user, the item, the time and the rest."""

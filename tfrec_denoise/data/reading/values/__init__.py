@@ -1,0 +1,1 @@
+"""One column's cells as text, ids, times, lists or objects."""
