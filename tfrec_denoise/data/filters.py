@@ -11,8 +11,7 @@ from tfrec_denoise.data.config import DataConfig, flag
 from tfrec_denoise.data.reading.columns.source import Source
 from tfrec_denoise.data.reading.fields import Fields
 from tfrec_denoise.data.reading.values.column import Column
-from tfrec_denoise.data.reading.values.event_types import type_names
-from tfrec_denoise.data.reading.values.ids import Ids
+from tfrec_denoise.data.reading.values.ids import Ids, type_names
 from tfrec_denoise.data.reading.values.times import DAY, NO_TIME, TICKS_PER_SECOND, Times, read_times
 from tfrec_denoise.errors import InputError
 

@@ -15,9 +15,8 @@ from tfrec_denoise.data.reading.names import COUNT, DEVICE
 from tfrec_denoise.data.reading.rules.guests import with_visits
 from tfrec_denoise.data.reading.rules.negative_rows import FLAGS, find_negative_rows
 from tfrec_denoise.data.reading.values.column import Column, Distinct, means_missing
-from tfrec_denoise.data.reading.values.event_types import read_types
-from tfrec_denoise.data.reading.values.ids import Ids, read_ids
-from tfrec_denoise.data.reading.values.times import Times, read_times
+from tfrec_denoise.data.reading.values.ids import Ids, read_ids, read_types
+from tfrec_denoise.data.reading.values.times import Times
 
 _GROUPED_DIGITS = r"\d{1,3}(\D\d{3})*"
 _LABELS = FLAGS | {"noise": 1, "genuine": 0}
@@ -31,7 +30,7 @@ class Fields:
     users: Ids
     items: Ids
     times: Times | None
-    types: Ids | None  # spelt as `event_types.type_names` spells them
+    types: Ids | None  # spelt as `type_names` spells them
     ratings: NDArray | None  # NaN where there is none
     noise_labels: NDArray | None
     is_negative: NDArray | None
@@ -40,21 +39,14 @@ class Fields:
 
 
 def read_fields(source: Source) -> Fields:
-    """Choose the columns and parse them.
-
-    Args:
-        source: the log. Its notes gain what was decided, and its columns are freed.
-
-    Returns:
-        The fields of the source's rows, which by then are one for each event.
-    """
+    """Choose the columns and parse them. The source is left with one row for each event, and its columns are freed."""
     roles = choose_roles(source)
     if "clock" in roles:
         _join_clock(source, roles)
     unfold_histories(source, roles)
 
     columns = {role: source.columns[candidate] for role, candidate in roles.items()}
-    times = read_times(columns.pop("time"), source.pieces[0].config.time_format) if "time" in roles else None
+    times = source.times_in(columns.pop("time")) if "time" in roles else None
     if "time" in roles:
         del source.columns[roles["time"]]  # the largest text of most logs
     types = read_types(columns["event"]) if "event" in roles else None

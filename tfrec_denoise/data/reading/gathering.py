@@ -56,7 +56,6 @@ class SourceBuilder:
             self.files += [file.path for file in files]
 
     def build(self) -> Source:
-        """Join the pieces."""
         sizes = [len(piece.places) for piece in self.pieces]
         parts = np.repeat(np.array([piece.part for piece in self.pieces], np.int8), sizes)
         table = _joined_rows(self.own_rows) if self.keep_rows else None

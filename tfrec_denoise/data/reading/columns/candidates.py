@@ -34,7 +34,6 @@ class Candidate:
 
 
 def given_column(config: DataConfig, role: str) -> str | None:
-    """The option that names a role's column, if there is one and it is set."""
     return getattr(config, f"{role}_col", None)
 
 

@@ -15,15 +15,7 @@ _MOST_EVENT_TYPES = 500  # GA4's own limit; more than that are ids or free text
 
 
 def choose_roles(source: Source) -> Roles:
-    """Choose the columns.
-
-    Args:
-        source: the log, with every candidate's cells.
-
-    Returns:
-        The column of the user and the item, and of `time`, `clock`, `order`, `event`, `rating`, `label` and
-        `history` where the log has them.
-    """
+    """The column of each role that the log has. A `clock` is a time of day beside a date."""
     chosen = {role: _choose(source, role) for role in ("user", "item")}
     chosen |= choose_time_roles(source)
     chosen["event"] = _choose_event(source)
@@ -44,9 +36,7 @@ def _choose(source: Source, role: str) -> Candidate | None:
     rivals = source.best_filled(candidates)
     if role in ("user", "item"):
         rivals = [rival for rival in rivals if not any(_yields(source, rival, other) for other in rivals)]
-    if len(rivals) > 1:
-        raise source.ask(role, f"the columns {' and '.join(map(str, rivals))} each fit the {role}")
-    return rivals[0]
+    return source.only(role, rivals)
 
 
 def _join_complements(source: Source, candidates: list[Candidate]) -> list[Candidate]:

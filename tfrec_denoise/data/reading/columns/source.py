@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from tfrec_denoise.data.config import DataConfig
 from tfrec_denoise.data.reading.columns.candidates import Candidate, ask_for_columns
 from tfrec_denoise.data.reading.formats.table import Table
-from tfrec_denoise.data.reading.values.column import Column
+from tfrec_denoise.data.reading.values.column import Column, holds
+from tfrec_denoise.data.reading.values.times import Times, read_times
 from tfrec_denoise.errors import InputError
 
 
@@ -78,12 +79,23 @@ class Source:
         starts = np.concatenate([~piece.places.duplicated() for piece in self.pieces])
         return starts if self._read_rows is None else np.diff(np.cumsum(starts)[self._read_rows], prepend=0) != 0
 
+    def holds(self, candidate: Candidate, pattern: str) -> bool:
+        return holds(self.columns[candidate].values, pattern)
+
+    def times_in(self, column: Column) -> Times:
+        return read_times(column, self.pieces[0].config.time_format)
+
+    def only(self, role: str, rivals: list[Candidate]) -> Candidate:
+        """The one column that is left, or else a question."""
+        if len(rivals) > 1:
+            raise self.ask(role, f"the columns {' and '.join(map(str, rivals))} each fit the {role}")
+        return rivals[0]
+
     def ask(self, role: str, fault: str) -> InputError:
         """The error that shows the columns, and asks which holds a role."""
         return ask_for_columns(self.pieces[0].sample, {role: fault}, self.pieces[0].origin)
 
     def set_column(self, candidate: Candidate, values: Iterable) -> None:
-        """Replace a column's cells."""
         self.columns[candidate] = Column(pd.Series(values).reset_index(drop=True), self.locate)
 
     def select(self, rows: NDArray) -> None:

@@ -8,8 +8,8 @@ from tfrec_denoise.data.config import is_off
 from tfrec_denoise.data.reading.columns.candidates import DATE_OR_UNIX_TIME, GIVEN, UNNAMED, Candidate
 from tfrec_denoise.data.reading.columns.source import Source
 from tfrec_denoise.data.reading.names import may_be_a_duration, plain
-from tfrec_denoise.data.reading.values.column import SAMPLE_ROWS, Column, examples, holds
-from tfrec_denoise.data.reading.values.times import DAY, HOUR, MINUTE, NO_TIME, TICKS_PER_SECOND, read_times
+from tfrec_denoise.data.reading.values.column import Column, examples, spread
+from tfrec_denoise.data.reading.values.times import DAY, HOUR, MINUTE, NO_TIME, TICKS_PER_SECOND
 from tfrec_denoise.errors import InputError
 
 _CLOCK = r"(?i)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)?"
@@ -24,10 +24,10 @@ _OR_ROW_ORDER = "(--time-col none keeps row order)"
 def choose_time_roles(source: Source) -> dict[str, Candidate | None]:
     """The columns of `time`, `clock` and `order`, each None if the log has none."""
     candidates = source.candidates("time")
-    clocks = [each for each in candidates if each.rank != GIVEN and holds(source.columns[each].values, _CLOCK)]
+    clocks = [each for each in candidates if each.rank != GIVEN and source.holds(each, _CLOCK)]
     given = [each for each in candidates if each.rank == GIVEN]
     time = _choose_time(source, given or [each for each in candidates if each not in clocks] or clocks)
-    orders = [each for each in source.candidates("order") if each.rank == GIVEN or _is_numeric(source, each)]
+    orders = [each for each in source.candidates("order") if each.rank == GIVEN or source.holds(each, _NUMBER)]
     return {"time": time, "clock": _choose_clock(source, time, clocks), "order": next(iter(orders), None)}
 
 
@@ -41,7 +41,7 @@ def _choose_time(source: Source, candidates: list[Candidate]) -> Candidate | Non
     if not named:
         return None
     if named[0].rank == GIVEN:
-        return _only(source, named)
+        return source.only("time", named)
 
     numbers = [each for each in named if _is_plain_number(source, each)]
     moments = [each for each in named if each not in numbers]
@@ -49,7 +49,7 @@ def _choose_time(source: Source, candidates: list[Candidate]) -> Candidate | Non
         return _choose_number(source, numbers, has_other_dates=bool(unnamed))
     time = _choose_moment(source, moments, unnamed)
     unexplained = [each for each in numbers if each.rank <= time.rank and not may_be_a_duration(str(each))]
-    if unexplained and holds(source.columns[time].values, _DAY_ONLY):
+    if unexplained and source.holds(time, _DAY_ONLY):
         hint = f"if {unexplained[0]} orders the events of a day, give it as --order-col"
         raise source.ask("time", f"the columns {time} and {unexplained[0]} each fit the time ({hint})")
     return time
@@ -57,7 +57,7 @@ def _choose_time(source: Source, candidates: list[Candidate]) -> Candidate | Non
 
 def _choose_number(source: Source, numbers: list[Candidate], has_other_dates: bool) -> Candidate:
     """Plain numbers may order events, or say how long each took."""
-    number = _only(source, source.best_filled(numbers))
+    number = source.only("time", source.best_filled(numbers))
     is_surely_a_moment = plain(str(number)) in ("timestamp", "ts")
     if may_be_a_duration(str(number)) or (has_other_dates and not is_surely_a_moment):
         raise source.ask("time", f"{number} may be a length of time, not a moment {_OR_ROW_ORDER}")
@@ -70,43 +70,28 @@ def _choose_moment(source: Source, moments: list[Candidate], unnamed: list[Candi
     others = rivals if is_off(source.config.order_col) else moments + unnamed
     seconds = {each: _sampled_seconds(source, each) for each in others} if len(others) > 1 else {}
     finest = {_finest_copy(rival, seconds) for rival in rivals}
-    return _only(source, [each for each in others if each in finest])
-
-
-def _only(source: Source, rivals: list[Candidate]) -> Candidate:
-    if len(rivals) > 1:
-        raise source.ask("time", f"the columns {' and '.join(map(str, rivals))} each fit the time")
-    return rivals[0]
+    return source.only("time", [each for each in others if each in finest])
 
 
 def _choose_clock(source: Source, time: Candidate | None, clocks: list[Candidate]) -> Candidate | None:
-    if time is None or time in clocks or not clocks or not holds(source.columns[time].values, _DAY_ONLY):
+    if time is None or time in clocks or not clocks or not source.holds(time, _DAY_ONLY):
         return None
     date_name = plain(str(time)).removesuffix("date")
     clocks = [each for each in clocks if not may_be_a_duration(str(each)) or plain(str(each)) == f"{date_name}time"]
-    return _only(source, source.best_filled(clocks)) if clocks else None
-
-
-def _is_numeric(source: Source, candidate: Candidate) -> bool:
-    return holds(source.columns[candidate].values, _NUMBER)
+    return source.only("time", source.best_filled(clocks)) if clocks else None
 
 
 def _is_plain_number(source: Source, candidate: Candidate) -> bool:
     """Whether a column holds numbers that are no dates in any unit."""
-    cells = source.columns[candidate].values
-    return (
-        _is_numeric(source, candidate)
-        and not holds(cells, DATE_OR_UNIX_TIME)
-        and _sampled_seconds(source, candidate) is None
-    )
+    is_number = source.holds(candidate, _NUMBER) and not source.holds(candidate, DATE_OR_UNIX_TIME)
+    return is_number and _sampled_seconds(source, candidate) is None
 
 
 def _sampled_seconds(source: Source, candidate: Candidate) -> NDArray | None:
     """Unix seconds of the same rows for any candidate, with NaN for a blank. None if they are not clear dates."""
-    cells = source.columns[candidate].values
-    sample = cells.iloc[:: len(cells) // SAMPLE_ROWS + 1].reset_index(drop=True)
+    sample = spread(source.columns[candidate].values).reset_index(drop=True)
     try:
-        times = read_times(Column(sample, str), source.pieces[0].config.time_format)
+        times = source.times_in(Column(sample, str))
     except InputError:
         return None
     if times.unit is None:

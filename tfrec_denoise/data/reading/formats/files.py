@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
@@ -47,12 +47,9 @@ def saved_stream(source: str) -> Iterator[File]:
     """A stream's bytes in a temporary file."""
     if source == STANDARD_INPUT and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("Nothing is piped to standard input. Pipe a log in, or give its path.")
-    with tempfile.NamedTemporaryFile() as copy:
-        if source == STANDARD_INPUT:
-            shutil.copyfileobj(sys.stdin.buffer, copy)
-        else:
-            with Path(source).open("rb") as stream:
-                shutil.copyfileobj(stream, copy)
+    opened = nullcontext(sys.stdin.buffer) if source == STANDARD_INPUT else Path(source).open("rb")  # noqa: SIM115
+    with opened as stream, tempfile.NamedTemporaryFile() as copy:
+        shutil.copyfileobj(stream, copy)
         copy.flush()
         yield File(Path(copy.name), "Standard input" if source == STANDARD_INPUT else source)
 

@@ -44,8 +44,7 @@ def find_start(rows: list[list[str]], config: DataConfig) -> Start:
     if max(named) >= 2:
         top = named.index(max(named))
     else:
-        is_table = [filled(row) > 1 and not row[0].startswith("#") for row in rows]
-        top = is_table.index(True) if any(is_table) else 0
+        top = next((number for number, row in enumerate(rows) if filled(row) > 1 and not row[0].startswith("#")), 0)
     titles = sum(filled(row) > 0 for row in rows[:top])
     if named[top] >= 2 or _is_header(rows[top], rows[top + 1 :], named[top] > 0):
         return Start(titles, top + 1, rows[top])

@@ -18,8 +18,8 @@ from tfrec_denoise.errors import InputError
 
 _COMMENT = r"^(?:#|//).*"
 # Half of an emoji, which is left where a program has cut a text short. No table can hold it.
-_HALF_CHARACTER = re.compile(rb"(?i)\\ud[89ab]\w\w(?!\\ud[c-f])|\\ud[c-f](?<!\\ud[89ab]\w\w\\ud[c-f])\w\w")
-_SPACE = re.compile(r"\s*")
+_HALF_CHARACTER = re.compile(rb"\\u(?i:d[89ab]\w\w(?!\\ud[c-f])|d[c-f](?<!\\ud[89ab]\w\w\\ud[c-f])\w\w)")
+_NOT_SPACE = re.compile(r"\S")
 
 
 def looks_like_json(head: Block) -> bool:
@@ -47,8 +47,6 @@ def read_json(file: File, head: Block, rest: Iterable[Block], config: DataConfig
 
 
 def _with_whole_characters(block: Block) -> Block:
-    if b"\\ud" not in block.content and b"\\uD" not in block.content:
-        return block
     return block._replace(content=_HALF_CHARACTER.sub(rb"\\ufffd", block.content))
 
 
@@ -76,9 +74,9 @@ def _documents(text: str, file: File) -> Iterator[Any]:
     text = re.sub(_COMMENT, "", text, flags=re.MULTILINE)
     decoder = json.JSONDecoder()
     end = 0
-    while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+    while start := _NOT_SPACE.search(text, end):
         try:
-            document, end = decoder.raw_decode(text, start)
+            document, end = decoder.raw_decode(text, start.start())
         except (ValueError, RecursionError) as error:
             raise InputError(f"{file} is cut short or is not JSON ({error}). Mend it, or export it again.") from None
         yield document

@@ -29,16 +29,7 @@ _PARQUET_BATCH_ROWS = 2**20
 
 
 def open_table(file: File, config: DataConfig, as_sequences: bool = False) -> Table:
-    """Start reading a file of any format.
-
-    Args:
-        file: Parquet and xlsx are known by their suffix, and the text formats by their first lines.
-        config: the encoding, separator or sheet, and the column names that may reveal a header.
-        as_sequences: take text with no header for a sequence file, whatever its shape.
-
-    Returns:
-        The file's rows, which are read as they are asked for.
-    """
+    """Start reading a file of any format. `as_sequences` takes any text with no header for a sequence file."""
     with reporting_damage(file), file.path.open("rb") as stream:
         start = stream.read(len(_PARQUET_START))
     suffix = file.path.suffix.lower() if start else ""

@@ -28,18 +28,9 @@ class Quoting:
 
 
 def find_quoting(text: mmap, separator: str, delimiter: bytes, width: int, file: File, first_line: int) -> Quoting:
-    """Look at every quote, so that none can swallow lines in silence.
+    """Look at every quote, since Arrow lets a stray one swallow lines, or vanish, in silence.
 
-    Args:
-        text: the table's rows.
-        separator: what parts the columns in the user's file.
-        delimiter: the one byte that stands for it in `text`.
-        width: the number of columns.
-        file: for messages.
-        first_line: the line of `file` at which `text` starts.
-
-    Returns:
-        How to parse the text. A stray quote is text where quoting is optional, and is refused elsewhere.
+    `text` has the table's rows, from `first_line` of the file on, with the one byte `delimiter` for each `separator`.
     """
     if text.find(b'"') < 0:
         return Quoting(False)

@@ -1,9 +1,10 @@
 """Sequence files: one user a line, then that user's items, oldest first."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import pandas as pd
+import pyarrow as pa
 
 from tfrec_denoise.data.reading.formats.files import File
 from tfrec_denoise.data.reading.formats.table import Table
@@ -35,26 +36,18 @@ def looks_like_sequences(lines: list[str]) -> bool:
 
 def read_sequences(file: File, blocks: Iterable[Block]) -> Table:
     """One row for each item. A user with none gets a blank one, so that the line is counted."""
-
-    def chunks() -> Iterator[pd.DataFrame]:
-        seen: set[str] = set()
-        for block in blocks:
-            lines, users, items = [], [], []
-            for number, line in numbered_lines(block):
-                user, *history = line.replace(",", " ").replace(";", " ").split() or [""]
-                if not user or (not seen and rank_of(user, "user") is not None):
-                    continue
-                if user in seen:
-                    raise InputError(
-                        f"{file}, line {number}: user {user!r} has a second line, but a sequence file has one a user, "
-                        "with the id first. Baskets need such an id too. For a table, give --user-col and --item-col."
-                    )
-                seen.add(user)
-                history = history or [""]
-                lines += [number] * len(history)
-                users += [user] * len(history)
-                items += history
-            yield pd.DataFrame({"user_id": users, "item_id": items}, index=lines, dtype="str")
-
+    numbered = {number: line for block in blocks for number, line in numbered_lines(block)}
+    lines = pd.Series(numbered, dtype=pd.ArrowDtype(pa.large_string())).str.replace("[,;]", " ", regex=True).str.strip()
+    words = lines[lines != ""].str.split()
+    users = words.list[0]
+    if len(users) and rank_of(users.iloc[0], "user") is not None:
+        users = users.iloc[1:]
+    if not users.is_unique:
+        line = users.duplicated().idxmax()
+        raise InputError(
+            f"{file}, line {line}: user {users[line]!r} has a second line, but a sequence file has one a user, "
+            "with the id first. Baskets need such an id too. For a table, give --user-col and --item-col."
+        )
+    rows = pd.DataFrame({"user_id": users, "item_id": words[users.index].list[1:]}).explode("item_id")
     note = "Each line was read as a user, then that user's items, oldest first."
-    return Table(SEQUENCES, chunks(), notes=[note])
+    return Table(SEQUENCES, iter([rows.astype("str").fillna("")]), notes=[note])

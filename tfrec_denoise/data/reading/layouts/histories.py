@@ -14,7 +14,6 @@ from tfrec_denoise.data.reading.rules.negative_rows import find_negative_rows
 from tfrec_denoise.data.reading.values.column import as_text
 from tfrec_denoise.data.reading.values.ids import read_ids
 from tfrec_denoise.data.reading.values.nested import holds_lists
-from tfrec_denoise.data.reading.values.times import read_times
 from tfrec_denoise.data.reading.values.written_lists import list_separator, split_cell
 from tfrec_denoise.errors import InputError
 
@@ -23,39 +22,31 @@ _KEPT_BY_HISTORY = ("user", "item", "time", "visit")  # a row's other fields des
 
 def unfold_histories(source: Source, roles: Roles) -> None:
     """Change a source with a history column, or with held-out prefixes, to one row for each event."""
-    if "history" in roles and _holds_histories(source, roles):
-        events = _events_of_rows(source, roles)
+    events = _events_of_rows(source, roles) if "history" in roles else None
+    if events is not None:
         source.notes.append(
             f"{roles['history']} gives earlier events, each counted once. --history-col none ignores it."
         )
-        _replace_rows(source, roles, events)
     else:
         roles.pop("history", None)
-        if prefixes := held_out_prefixes(source, roles):
-            _replace_rows(source, roles, prefixes)
+        events = held_out_prefixes(source, roles)
+    if events is not None:
+        _replace_rows(source, roles, events)
 
 
-def _holds_histories(source: Source, roles: Roles) -> bool:
-    """A column named `history` may as well be a count or a note."""
-    history = roles["history"]
-    cells = source.columns[history].values
-    is_plainly_a_list = history.rank != PLAIN_HISTORY or history.label == roles["item"].label
-    return is_plainly_a_list or holds_lists(cells) or _separator(source, roles) is not None
-
-
-def _separator(source: Source, roles: Roles) -> str | None:
+def _events_of_rows(source: Source, roles: Roles) -> list[Event] | None:
+    """None if a column named `history` is only a count or a note."""
     cells = source.columns[roles["history"]].values
-    return list_separator(cells.rename("item_list") if roles["history"].rank != PLAIN_HISTORY else cells, source.config)
-
-
-def _events_of_rows(source: Source, roles: Roles) -> list[Event]:
+    is_bare = roles["history"].label == roles["item"].label
+    is_surely_a_list = roles["history"].rank != PLAIN_HISTORY
+    separator = list_separator(cells, source.config, is_surely_a_list)
+    if not (is_bare or is_surely_a_list or separator or holds_lists(cells)):
+        return None
     users = read_ids(source.columns[roles["user"]]).of_rows().tolist()
     targets = read_ids(source.columns[roles["item"]]).of_rows().tolist()
-    if roles["history"].label == roles["item"].label:
+    if is_bare:
         return _events_of_bare_histories(source, users, targets)
-    separator = _separator(source, roles) or " "
-    cells = source.columns[roles["history"]].values.tolist()
-    histories = [[sys.intern(as_text(item)) for item in split_cell(cell, separator)] for cell in cells]
+    histories = [[sys.intern(as_text(item)) for item in split_cell(cell, separator or " ")] for cell in cells.tolist()]
     sessions = _events_of_sessions(source, users, histories, targets)
     return sessions or _events_of_users(source, roles, users, histories, targets)
 
@@ -79,9 +70,7 @@ def _events_of_users(
     source: Source, roles: Roles, users: list[str], histories: list[list[str]], targets: list[str]
 ) -> list[Event]:
     """Take each user's rows from the oldest on. A row adds what its history has new, and then its target."""
-    ticks = np.zeros(len(users))
-    if "time" in roles:
-        ticks = read_times(source.columns[roles["time"]], source.pieces[0].config.time_format).ticks
+    ticks = source.times_in(source.columns[roles["time"]]).ticks if "time" in roles else np.zeros(len(users))
     lengths = np.array([len(history) for history in histories])
     is_negative = find_negative_rows(source, None, [])
     events: dict[str, list[Event]] = defaultdict(list)

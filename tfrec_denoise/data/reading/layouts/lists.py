@@ -9,7 +9,7 @@ import pandas as pd
 from tfrec_denoise.data.config import DataConfig
 from tfrec_denoise.data.reading.columns.candidates import ask_for_columns
 from tfrec_denoise.data.reading.names import is_collection, is_plural, positions_called, rank_of, singular
-from tfrec_denoise.data.reading.values.column import SAMPLE_ROWS, Column, examples
+from tfrec_denoise.data.reading.values.column import SAMPLE_ROWS, Column, examples, spread
 from tfrec_denoise.data.reading.values.nested import holds_lists, holds_objects, typed, with_nested_fields
 from tfrec_denoise.data.reading.values.written_lists import (
     BRACKETS,
@@ -104,7 +104,7 @@ def _rank_as_list(cells: pd.Series, position: int, view: pd.DataFrame, config: D
             rank = _HISTORY_RANK
     if rank is None and not is_plural(name) and not holds_lists(cells):
         return None
-    cells = cells.iloc[:: len(cells) // (10 * SAMPLE_ROWS) + 1]  # in GA4 most rows' lists are empty
+    cells = spread(cells, 10 * SAMPLE_ROWS)  # in GA4 most rows' lists are empty
     separator = _separator(cells, config)
     if separator is None and not holds_lists(cells):
         return None
@@ -130,7 +130,7 @@ def _rank_of_fields(objects: pd.Series, config: DataConfig, depth: int) -> int |
 
 def _separator(cells: pd.Series, config: DataConfig) -> str | None:
     is_history = config.history_col is not None and config.history_col == config.item_col == str(cells.name)
-    return None if holds_lists(cells) else list_separator(cells.rename("item_list") if is_history else cells, config)
+    return list_separator(cells, config, is_history)
 
 
 def _values(cells: pd.Series, separator: str | None) -> pd.Series:

@@ -45,16 +45,7 @@ class Unfolding:
 
 
 def plan_unfolding(first: pd.DataFrame, config: DataConfig, origin: str) -> Unfolding:
-    """Decide how to unfold a file.
-
-    Args:
-        first: its first chunk.
-        config: the options, with a publisher's layout filled in.
-        origin: its name, for messages.
-
-    Returns:
-        The plan for all of its chunks.
-    """
+    """Decide from a file's first rows how to unfold all of its chunks."""
     view = with_nested_fields(first)
     numbers_rows = is_off(config.user_col)
     levels: list[Lists] = []

@@ -18,16 +18,7 @@ _ENOUGH_USERS = 5  # to say what is usual
 
 
 def with_visits(users: Ids, source: Source, user_column: Candidate) -> Ids:
-    """Give the rows of no user, or of a guest id, to their device, session or order.
-
-    Args:
-        users: what the user column says.
-        source: the log, whose notes gain what was done.
-        user_column: the column that cannot also be the visit.
-
-    Returns:
-        The users, among them visits with ids such as `session_id:17`. A row with no visit either has no user.
-    """
+    """Give the rows of no user, or of a guest id, to their device, session or order, such as `session_id:17`."""
     visit_columns = [each for each in source.candidates("visit") if each.label != user_column.label]
     guests = _find_guests(users, source, visit_columns)
     if not len(guests) and (not visit_columns or users.codes.min() >= 0):

@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 from tfrec_denoise.data.reading.columns.candidates import GIVEN, Candidate
 from tfrec_denoise.data.reading.columns.source import Source
 from tfrec_denoise.data.reading.values.column import means_missing
-from tfrec_denoise.data.reading.values.event_types import read_types
-from tfrec_denoise.data.reading.values.ids import Ids
+from tfrec_denoise.data.reading.values.ids import Ids, read_types
 from tfrec_denoise.errors import InputError
 
 FLAGS = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], 1)
@@ -21,16 +20,7 @@ _NEGATIVE_TYPE = (
 
 
 def find_negative_rows(source: Source, types: Ids | None, notes: list[str]) -> NDArray | None:
-    """Find the negative rows.
-
-    Args:
-        source: the log. A column counts only if its values fit its name.
-        types: the rows' types, which count unless the user has chosen among them.
-        notes: gains a sentence on each sign that was found.
-
-    Returns:
-        Whether each row is negative, or None if none is.
-    """
+    """Whether each row is negative, or None if none is. A column counts only if its values fit its name."""
     if source.config.negative_rows == "keep":
         return None
     signs: dict[str, NDArray] = {}

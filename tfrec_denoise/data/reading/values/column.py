@@ -14,20 +14,9 @@ from numpy.typing import NDArray
 from tfrec_denoise.errors import InputError
 
 # No real id is spelt like a mark. A word may be one: NA is Namibia, and Null is a surname.
-MISSING_MARKS = [
-    "\\n",
-    "n/a",
-    "#n/a",
-    "<na>",
-    "(null)",
-    "<null>",
-    "[null]",
-    "(not set)",
-    "(none)",
-    "(other)",
-    "(blank)",
-]
-MISSING_WORDS = ["na", "nan", "nat", "null", "none", "nil", "undefined", "-"]
+MISSING_MARKS = {"\\n", "n/a", "#n/a", "<na>", "(null)", "<null>", "[null]"}
+MISSING_MARKS |= {"(not set)", "(none)", "(other)", "(blank)"}  # Google Analytics
+_MISSING_WORDS = {"na", "nan", "nat", "null", "none", "nil", "undefined", "-"}
 SAMPLE_ROWS = 1_000
 _NEARLY_ALL = 0.9
 _UUID_BYTES = 16
@@ -48,13 +37,17 @@ def as_text(value: Any) -> str:
 
 def means_missing(text: pd.Series) -> pd.Series:
     """Which cells say that there is no value, in a column where no word is one."""
-    return text.str.lower().isin(["", *MISSING_MARKS, *MISSING_WORDS])
+    return text.str.lower().isin(["", *MISSING_MARKS, *_MISSING_WORDS])
+
+
+def spread(cells: pd.Series, count: int = SAMPLE_ROWS) -> pd.Series:
+    """Up to `count` cells, evenly spaced."""
+    return cells.iloc[:: len(cells) // count + 1]
 
 
 def examples(cells: pd.Series) -> pd.Series:
     """The text of some cells that are not blank, from all parts of a column."""
-    spread = cells.iloc[:: len(cells) // SAMPLE_ROWS + 1].dropna()
-    text = pd.Series(map(as_text, spread.tolist()), dtype="str").str.strip()
+    text = pd.Series(map(as_text, spread(cells).dropna().tolist()), dtype="str").str.strip()
     return text[~means_missing(text)].rename(cells.name)
 
 
@@ -65,8 +58,6 @@ def holds(cells: pd.Series, pattern: str) -> bool:
 
 @dataclass(frozen=True)
 class Column:
-    """A column's cells as the file's reader gave them."""
-
     values: pd.Series
     locate: Callable[[int], str]  # a row's file and line
 
@@ -95,7 +86,6 @@ class Column:
 
     @cached_property
     def is_filled(self) -> NDArray:
-        """For each row, whether it has a value."""
         return self.distinct.of_rows(~means_missing(self.distinct.text))
 
 

@@ -1,7 +1,7 @@
-"""Ids, which stay the user's own text."""
+"""Ids, which stay the user's own text, and event types, which get one spelling."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
 
@@ -26,6 +26,12 @@ class Ids:
     names: pd.Index
     placeholders: dict[str, int] = field(default_factory=dict)  # text that was taken for no id, and its rows
 
+    @classmethod
+    def of(cls, text: pd.Series, distinct: Distinct) -> "Ids":
+        """Number `text`, which respells `distinct.text`. A blank is no id."""
+        codes, names = pd.factorize(text.mask(text == ""), sort=True)
+        return cls(codes.astype(np.int32)[distinct.codes], pd.Index(names, dtype="str"))
+
     def of_rows(self) -> pd.Index:
         """Each row's id, or "" where it has none."""
         return self.names.append(pd.Index([""], dtype="str")).take(self.codes)
@@ -44,15 +50,9 @@ def as_ids(values: Iterable[Any]) -> list[str]:
 
 
 def read_ids(column: Column, is_marked: bool = False, keeps_placeholders: bool = False) -> Ids:
-    """Read a column of ids.
+    """Read a column of ids. Among whole numbers, every word for a missing value is one.
 
-    Args:
-        column: the cells.
-        is_marked: they come from delimited text, where an apostrophe keeps a spreadsheet from running a cell.
-        keeps_placeholders: among text ids, `NULL` and its like are ids too.
-
-    Returns:
-        Each row's id. Among whole numbers, every word for a missing value is one.
+    Delimited text `is_marked`: an apostrophe keeps a spreadsheet from running its cells.
     """
     distinct = column.distinct
     text = unmarked(distinct.text) if is_marked else distinct.text
@@ -71,8 +71,7 @@ def read_ids(column: Column, is_marked: bool = False, keeps_placeholders: bool =
     elif not keeps_placeholders and (unusual[missing] != "").any():
         placeholders = _placeholders(pd.Series(np.bincount(distinct.codes)).groupby(text).sum())
         text = text.mask(text.isin(list(placeholders)), "")
-    codes, names = pd.factorize(text.mask(text == ""), sort=True)
-    return Ids(codes.astype(np.int32)[distinct.codes], pd.Index(names, dtype="str"), placeholders)
+    return replace(Ids.of(text, distinct), placeholders=placeholders)
 
 
 def _placeholders(counts: pd.Series) -> dict[str, int]:
@@ -98,3 +97,12 @@ def _as_integers(numbers: pd.Series, distinct: Distinct) -> pd.Series:
     )
     numbers = numbers.str.replace(r"[.,]0+$", "", regex=True)
     return exact.map(int).astype("str").combine_first(numbers) if len(exact) else numbers
+
+
+def type_names(types: pd.Series) -> pd.Series:
+    """Spell types as a log's are spelt, so that `Buy`, `buy ` and `BUY` are one, and so are `2` and `2.0`."""
+    return types.str.normalize("NFKC").str.casefold().str.removesuffix(".0").str.strip(" .")
+
+
+def read_types(column: Column) -> Ids:
+    return Ids.of(type_names(column.distinct.text), column.distinct)

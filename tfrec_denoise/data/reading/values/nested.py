@@ -12,7 +12,7 @@ _UNIFORM = {"string", "integer", "floating", "mixed-integer-float", "boolean", "
 
 
 def typed(cells: pd.Series) -> pd.Series:
-    """Python values in the type that they share, if any. Arrow's types keep long ids whole beside missing ones."""
+    """Python values in the type that they share, if any. pandas' `convert_dtypes` rounds long ids beside blanks."""
     if cells.dtype != object or pd.api.types.infer_dtype(cells) not in _UNIFORM:
         return cells
     with suppress(pa.ArrowException, OverflowError, UnicodeError):
@@ -22,18 +22,15 @@ def typed(cells: pd.Series) -> pd.Series:
 
 
 def frame_of(records: list[dict], index: pd.Index | list[int]) -> pd.DataFrame:
-    """One row for each dict, and one column for each key that any has."""
+    """One row for each dict. `json_normalize` would round long ids, and Arrow would refuse a field of two types."""
     frame = pd.DataFrame(records, index=index, dtype=object)
     return pd.DataFrame({label: typed(cells).array for label, cells in frame.items()}, frame.index)
 
 
 def with_nested_fields(chunk: pd.DataFrame, depth: int = _DEEPEST) -> pd.DataFrame:
     """`chunk` with a further column, such as `user.id`, for each field of the objects that it holds."""
-    nested = []
-    for label, cells in chunk.items():
-        if depth and holds_objects(cells):
-            fields = _fields(cells).add_prefix(f"{label}.")
-            nested.append(with_nested_fields(fields, depth - 1))
+    objects = [(label, cells) for label, cells in chunk.items() if depth and holds_objects(cells)]
+    nested = [with_nested_fields(_fields(cells).add_prefix(f"{label}."), depth - 1) for label, cells in objects]
     return pd.concat([chunk, *nested], axis=1) if nested else chunk
 
 

@@ -48,7 +48,6 @@ class Times:
         return not clocks.any() or (is_one_clock and np.ptp(ticks) > DAY)
 
     def show(self, tick: int) -> str:
-        """A time as a person would write it."""
         if self.unit is None:
             return f"{tick / self.scale:.15g}"
         return str(np.datetime64(int(tick), self.unit)).replace("T", " ")  # type: ignore[call-overload]
@@ -98,12 +97,11 @@ def _split_numbers(text: pd.Series, distinct: Distinct) -> tuple[NDArray, NDArra
         distinct.refuse(rounded, "is a time that a spreadsheet has rounded. Export it again with every digit.")
     text = text.str.replace(",", ".")
     distinct.refuse(text.astype(float).abs() >= 9e18, "is too large for a time. Is this the right column?")
-    exact = pc.cast(pa.array(text), pa.decimal128(38, 12), safe=False)
-    whole, fraction = np.full(len(distinct.text), NO_TIME), np.zeros(len(distinct.text), np.int64)
+    exact = pc.cast(pa.array(text), pa.decimal128(32, 12), safe=False)
     floor = pc.floor(exact)
+    whole, fraction = np.full(len(distinct.text), NO_TIME), np.zeros(len(distinct.text), np.int64)
     whole[text.index] = floor.cast(pa.int64())
-    rest = pc.subtract(exact.cast(pa.decimal128(32, 12)), floor.cast(pa.decimal128(32, 12)))
-    fraction[text.index] = np.rint(np.asarray(rest.cast(pa.float64())) * _FRACTION)
+    fraction[text.index] = np.rint(np.asarray(pc.subtract(exact, floor).cast(pa.float64())) * _FRACTION)
     return whole, fraction
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from tfrec_denoise.data.config import DataConfig, is_off
 from tfrec_denoise.data.reading.names import is_plural
 from tfrec_denoise.data.reading.values.column import as_text, examples
+from tfrec_denoise.data.reading.values.nested import holds_lists
 
 BRACKETS = "[]"
 WITH_CLICK = r"(\S+)-([01])"  # MIND's `N123-1`
@@ -21,14 +22,14 @@ _BETWEEN_SPACES = re.compile(_QUOTED + r"(\S+))")
 _COMMON = 0.3  # of the cells: more than the titles that happen to hold a comma
 
 
-def list_separator(cells: pd.Series, config: DataConfig) -> str | None:
+def list_separator(cells: pd.Series, config: DataConfig, is_surely_a_list: bool = False) -> str | None:
     """What parts the values within a column's cells, `BRACKETS`, or None if each cell is one value."""
-    if is_off(config.list_separator) or not pd.api.types.is_string_dtype(cells.dtype):
+    if is_off(config.list_separator) or not pd.api.types.is_string_dtype(cells.dtype) or holds_lists(cells):
         return None
-    text = examples(cells)
+    text = examples(cells).rename("item_list" if is_surely_a_list else cells.name)
     if len(text) and text.str.fullmatch(_BRACKETED).all():
         has_several = text.str.contains(r""",|[\d'"]\s+[\d'"]|^\[\{""").any()
-        return BRACKETS if has_several or is_plural(str(cells.name)) else None
+        return BRACKETS if has_several or is_plural(str(text.name)) else None
     if config.list_separator is not None:
         return config.list_separator
     present = (separator for separator in _SEPARATORS if text.str.contains(separator, regex=False).any())
