@@ -14,6 +14,7 @@ import pytest
 
 import tfrec_denoise
 from tfrec_denoise import InputError
+from tfrec_denoise.data.config import FORMAT_1_OPTIONS
 from tfrec_denoise.run import fitting, storage
 
 CASES = Path(__file__).with_name("cases")
@@ -126,6 +127,17 @@ def test_a_changed_log_is_scored_but_cleaned_only_when_named(here, command):
     assert command(*denoise)[0] == 0
     assert command(*denoise, "--cleaned", "cleaned.csv", "--dataset", "log.csv")[0] == 0
     assert rows_of("cleaned.csv") == rows_of("log.csv")
+
+
+def test_a_run_of_format_1_is_cleaned_by_the_columns_that_it_used(here, command):
+    events = pd.read_csv("log.csv").rename(columns={"user_id": "sessionId"})
+    events.assign(personId=events.index % 3).to_csv("visits.csv", index=False)
+    tfrec_denoise.fit("visits.csv", "popularity", out="old", user_col="sessionId", progress=False, **FORMAT_1_OPTIONS)
+    about = json.loads(Path("old/run.json").read_text())
+    del about["data_options"]["user_col"], about["data_summary"]["event_types"]  # as format 1 stored it
+    Path("old/run.json").write_text(json.dumps(about))
+    assert command("denoise", "old", "--out", "scores.csv", "--cleaned", "cleaned.csv")[0] == 0
+    assert rows_of("cleaned.csv") == rows_of("visits.csv")
 
 
 def test_a_run_from_a_dataframe_cleans_that_frame(tmp_path):

@@ -108,12 +108,21 @@ def own_rows(log: Log, frame: pd.DataFrame | None = None) -> Rows | None:
     source = log.source if frame is None else frame
     if source is None or not all(Path(file).exists() for file in log.summary.get("files", ())):
         return None
-    try:
-        again, rows = load_rows(source, **log.config.model_dump())
-    except InputError as error:
-        logger.warning(error)
-        return None
-    return rows if same_log(again, log) else None
+    options = log.config.model_dump()
+    readings = [options]
+    if "event_types" not in log.summary and "columns" in log.summary:  # format 1, whose reader chose by names alone
+        used = {"time": "none"} | log.summary["columns"]
+        readings.append(options | {f"{role}_col": name for role, name in used.items() if f"{role}_col" in options})
+    for reading in readings:
+        try:
+            again, rows = load_rows(source, **reading)
+        except InputError as error:
+            if reading is readings[-1]:
+                logger.warning(error)
+            continue
+        if same_log(again, log):
+            return rows
+    return None
 
 
 def stored_rows(log: Log) -> Rows:
