@@ -37,6 +37,7 @@ BAD = {
     "extra field": ("log.csv", GOOD + "\n1,2,3,4\n", "line 11: .* has 4 field"),
     "open quote": ("log.csv", NOTES + '1,3,"b\n1,4,c\n', "line 3: a quote opens"),
     "stray quotes": ("log.csv", NOTES + '1,3,"b\n1,4,c\n1,5,"d\n', "line 3: a stray quote"),
+    "quoted word among quoted values": ("log.csv", NOTES + '1,"Odd" Band,b\n1,4,"c, d"\n', "line 3: a value goes on"),
     "bad time after blank lines": ("log.csv", "Title\n" + GOOD + "\n \n1,2,soon\n", "line 13: 'soon'"),
     "cut gzip": ("log.csv.gz", gzip.compress(GOOD.encode())[:-12], "truncated"),
     "false gzip": ("log.csv.gz", GOOD, "not what its name says"),

@@ -28,6 +28,19 @@ def test_two_columns_that_fit_need_a_choice(save, triples):
     assert triples(load_log(path, item_col="product_id")) == ROW
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("orders.csv", "Name,Email,Created at,Lineitem name,Lineitem sku\n#9,1,2023-11-14 17:13:20 -0500,Hat,2\n"),
+        ("userid-timestamp-artid-artname-traid-traname.tsv", '1\t2023-11-14T22:13:20Z\t7\tA Band\t2\t12" Mix\n'),
+        ("yoochoose-clicks.dat", "1,2023-11-14T22:13:20.000Z,2,0\n"),
+        ("mongo.json", '{"user": {"$oid": "1"}, "item": 2, "ts": {"$date": "2023-11-14T22:13:20Z"}}'),
+    ],
+)
+def test_well_known_exports_need_no_flags(name, content, save, triples):
+    assert triples(load_log(save(content, name))) == ROW
+
+
 def test_a_session_is_the_user_only_where_there_is_no_user(save, triples):
     assert triples(load_log(save("session_id,user_id,item,ts\n9,1,2,1700000000\n"))) == ROW
     assert triples(load_log(save("session_id,item,ts\n1,2,1700000000\n"))) == ROW
@@ -81,6 +94,12 @@ DAYS = MOMENTS.strftime("%Y-%m-%d")
         {"date": DAYS[0], "timeframe": [5, 0, 7, 1], "session": list("xxyy")},
         {"date": DAYS, "timeframe": ["1 000", "999", "2 000 000", "3 000"]},
         {"seq": [2, 1, 4, 3]},
+        {
+            "item": list("dcba"),
+            "order_id": [7, 7, 9, 9],
+            "order_number": [2, 2, 1, 1],
+            "add_to_cart_order": [2, 1, 2, 1],
+        },
         {"timestamp": MOMENTS, "step": [1, 2, 3, 4], "signup_date": "2020-01-01"},
     ],
     ids=lambda columns: ", ".join(columns),
@@ -114,6 +133,8 @@ def test_what_stays_unclear_is_asked(columns, cause):
         ({"user_id": 7}, "user", "user_id"),
         ({"item": None, "sku": list("abcd")}, "item", "sku"),
         ({"item": "a", "sku": list("xxyy")}, "item", "sku"),
+        ({"item": None, "sku": list("xxyy"), "product_id": [1, 1, 2, 2]}, "item", "product_id"),
+        ({"item": None, "location_id": 1, "product_name": list("xxyy")}, "item", "product_name"),
     ],
 )
 def test_a_blank_or_coarser_id_column_loses(columns, role, name):

@@ -50,6 +50,11 @@ def test_quotes_between_tabs_are_text_unless_a_program_put_them_there(written, m
     assert user_ids(save("user\titem\n" + "".join(f"{user}\tx\n" for user in written))) == meant
 
 
+def test_a_quoted_word_between_commas_is_text_where_no_value_is_quoted(save):
+    assert user_ids(save('user,item\n"Odd" Band,x\n12" mix,y\n')) == ['"Odd" Band', '12" mix']
+    assert user_ids(save('user,item\n"Odd" ,"x"\n')) == ["Odd"]
+
+
 def test_ids_that_lost_digits_are_refused(save):
     with pytest.raises(InputError, match=r"line 3: '1.23457E\+18' .* rounded"):
         user_ids(save("user,item\n5,x\n1.23457E+18,x\n"))

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tfrec_denoise.data import as_ids, load_log, load_rows
+from tfrec_denoise.data.reading.formats import text
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.files.tables import write_table
 
@@ -50,7 +51,7 @@ def ga4(log):
             "user_pseudo_id": user,
             "user_first_touch_timestamp": 1_600_000_000 * 10**6,
             "device": {"web_info": {"browser": "Lynx"}},
-            "items": [{"item_id": item, "item_name": f"Thing {item % 2}"}] * count,
+            "items": [{"item_id": item, "item_name": f"Thing {item % 2}", "coupon": None}] * count,
         }
         for user, item, time in log.itertuples(index=False)
         for count in (1, 0)
@@ -173,6 +174,12 @@ def test_the_rows_of_a_layout_can_be_written_back(layout, save, tmp_path, triple
     write_table(tmp_path / "again.parquet", [rows.table])
     assert triples(load_log(tmp_path / "again.parquet")) == triples(log)
     assert sorted(rows.event[rows.event >= 0]) == list(range(len(log.events)))
+
+
+def test_the_first_block_may_have_no_item_in_its_lists(save, monkeypatch):
+    monkeypatch.setattr(text, "MAX_LINE_LENGTH", 1_000)
+    events = ga4(random_log(0))
+    assert len(load_log(save(lines([events[1]] * 10 + events))).events) == len(random_log(0))
 
 
 def test_rows_keep_json_types_and_nesting(save):

@@ -53,6 +53,9 @@ def test_a_held_out_file_cannot_repeat_a_days_event(save):
         ("qty", ["2", "(1)", "-0.5"], "a"),
         ("is_returned", ["no", "Yes", ""], "a c"),
         ("event_type", ["purchase", "Refund", "remove_from_cart"], "a"),
+        ("event_name", ["view_item", "view_item_list", "Product List Viewed"], "a"),
+        ("rating", [1, 0, -1], "a b c"),
+        ("price", [2.5, 0, -2.5], "a b c"),
         ("Order Status", ["Complete", "Returned", "Not returned"], "a c"),
         ("click", ["banner", "0", "menu"], "a b c"),
     ],
@@ -62,6 +65,12 @@ def test_negative_rows(column, values, kept, histories):
     log = load_log(frame)
     assert (histories(log), log.summary["dropped"].get("negative", 0)) == ({"u": kept}, 3 - len(kept.split()))
     assert histories(load_log(frame, negative_rows="keep")) == {"u": "a b c"}
+
+
+@pytest.mark.parametrize("purchases", [{"is_purchase": [0, 1, 0]}, {"type": ["view", "Purchase", "view"]}])
+def test_a_purchase_needs_no_click(purchases, histories):
+    frame = pd.DataFrame({"user": "u", "item": list("abc"), "click": [1, 0, 0]} | purchases)
+    assert histories(load_log(frame)) == {"u": "a b"}
 
 
 def test_a_negative_type_that_is_asked_for_is_kept(histories):
@@ -96,7 +105,7 @@ def test_placeholders_among_text_ids(word, rows, is_missing):
         ("0", 40, 4, 8 + 4),
         ("4711", 60, 30, 8 + 30),
         ("-1", 3, None, 8),
-        ("0", 40, None, 8),
+        ("0", 40, None, 9),
         ("0", 12, 2, 9),
         ("4711", 60, 2, 9),
         ("4711", 60, None, 9),
@@ -105,6 +114,16 @@ def test_placeholders_among_text_ids(word, rows, is_missing):
 def test_guests_are_their_visits_and_a_busy_user_is_no_guest(user, events, visits, users):
     log = load_log(crowd(user, events, visits))
     assert (log.events.num_users, len(log.events)) == (users, 48 + events * (users > 8))
+
+
+def test_a_busy_user_0_with_no_visits_is_kept_and_pointed_out():
+    assert "give --guest-ids 0" in describe(load_log(crowd("0", 40)))
+    assert len(load_log(crowd("0", 40), guest_ids=0).events) == 48
+
+
+def test_a_popular_product_may_be_called_na():
+    items = ["NA"] * 9 + ["P1"] * 8 + ["P2", "P3", "P4"]
+    assert "NA" in load_log(pd.DataFrame({"user": "u", "item": items})).item_ids
 
 
 def test_guests_and_visits_may_be_named():

@@ -43,6 +43,8 @@ def test_titles_come_in_any_form(popular, tmp_path):
         b"007\n-x\n",
         b"\xef\xbb\xbf007\r\n\r\n-x",
         b"007, -x\n",
+        b"SKU\n007\n-x\n",
+        b'id\titem_name\n007\t"Odd" Band\n-x\t12" mix\n',
         b"title;Item ID\na;007\nb;-x\n",
         "007\n-x".encode("utf-16"),
     ],
@@ -57,6 +59,23 @@ def test_ids_come_from_a_table(tmp_path):
     table.to_parquet(tmp_path / "ids.parquet")
     table.to_excel(tmp_path / "ids.xlsx", index=False)
     assert id_list(tmp_path / "ids.parquet") == id_list(tmp_path / "ids.xlsx") == id_list(table) == ["007", "NA"]
+
+
+@pytest.mark.parametrize("ids", [["a b", "7", "8"], [7, 8], ["x"]])
+def test_a_bare_list_loses_no_id_to_a_header(tmp_path, ids):
+    pd.Series(ids).to_excel(tmp_path / "ids.xlsx", index=False, header=False)
+    pd.Series(ids).to_csv(tmp_path / "ids.csv", index=False, header=False)
+    assert id_list(tmp_path / "ids.xlsx") == id_list(tmp_path / "ids.csv") == list(map(str, ids))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [('a\n"Odd" Band\n', "line 2"), ("1,a\n2,b\n", "several columns"), ("sku,asin\n1,2\n", "one column named item_id")],
+)
+def test_an_unclear_list_is_refused(tmp_path, content, cause):
+    (tmp_path / "ids.csv").write_text(content)
+    with pytest.raises(InputError, match=cause):
+        id_list(tmp_path / "ids.csv")
 
 
 def test_unknown_ids_are_counted_and_named(folder, command, tmp_path):

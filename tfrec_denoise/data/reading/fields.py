@@ -11,7 +11,7 @@ from tfrec_denoise.data.reading.columns.candidates import GIVEN, Candidate
 from tfrec_denoise.data.reading.columns.roles import Roles, choose_roles
 from tfrec_denoise.data.reading.columns.source import Source
 from tfrec_denoise.data.reading.layouts.histories import unfold_histories
-from tfrec_denoise.data.reading.names import COUNT, DEVICE
+from tfrec_denoise.data.reading.names import COUNT, DEVICE, plain
 from tfrec_denoise.data.reading.rules.guests import with_visits
 from tfrec_denoise.data.reading.rules.negative_rows import FLAGS, find_negative_rows
 from tfrec_denoise.data.reading.values.column import Column, Distinct, means_missing
@@ -122,8 +122,17 @@ def _read_tie_ranks(source: Source, roles: Roles) -> NDArray:
     visits = [each for each in source.candidates("visit") if each.label != roles["user"].label and each.rank != DEVICE]
     is_time_of_day = roles["order"].rank > COUNT
     if visits and not is_time_of_day:
-        keys.insert(0, "visit", source.columns[visits[0]].distinct.codes)
+        keys.insert(0, "visit", _visit_order(source, visits))
     return keys.groupby(list(keys), dropna=False).ngroup().to_numpy()
+
+
+def _visit_order(source: Source, visits: list[Candidate]) -> NDArray:
+    """As Instacart's `order_number` counts the visits, or else as they first appear."""
+    for visit in visits:
+        if plain(str(visit)).endswith("number") and source.holds(visit, r"\d+"):
+            distinct = source.columns[visit].distinct
+            return distinct.of_rows(distinct.numbers())
+    return source.columns[visits[0]].distinct.codes
 
 
 def _list_positions(source: Source, times: Times | None) -> NDArray | None:

@@ -11,11 +11,12 @@ import pandas as pd
 from tfrec_denoise.data.config import DataConfig
 from tfrec_denoise.data.reading.columns.candidates import Candidate, check_candidates, find_candidates
 from tfrec_denoise.data.reading.columns.source import Piece, Source
-from tfrec_denoise.data.reading.formats.files import File, find_files, is_stream, saved_stream
+from tfrec_denoise.data.reading.formats.files import File, files_at, is_stream
 from tfrec_denoise.data.reading.formats.opening import open_table
 from tfrec_denoise.data.reading.formats.sequences import SEQUENCES
 from tfrec_denoise.data.reading.formats.table import Table
 from tfrec_denoise.data.reading.formats.text import unpacked_name
+from tfrec_denoise.data.reading.layouts.lists import awaits_items
 from tfrec_denoise.data.reading.layouts.publishers import with_publisher_settings
 from tfrec_denoise.data.reading.layouts.unfolding import Unfolding, plan_unfolding
 from tfrec_denoise.data.reading.values.column import SAMPLE_ROWS
@@ -37,22 +38,14 @@ class SourceBuilder:
         self.row_count = 0
 
     def add_frame(self, frame: pd.DataFrame) -> None:
-        """Add a DataFrame. An index with a name, or of times, is a column."""
-        is_named = any(name is not None and name not in frame.columns for name in frame.index.names)
-        if is_named or isinstance(frame.index, pd.DatetimeIndex):
-            frame = frame.reset_index(allow_duplicates=True)
-        table = Table("DataFrame", iter([frame.reset_index(drop=True)]), place="row")
-        if not self._add(table, File(Path(), "The DataFrame"), part=0):
+        if not self._add(Table.of_frame(frame), File(Path(), "The DataFrame"), part=0):
             raise InputError("The DataFrame has no rows. Pass one with a row for each event.")
 
     def add_files(self, pattern: str, part: int = 0) -> None:
         """Add a file, a folder, a glob or a stream, as one part of a split."""
-        if is_stream(pattern):
-            with saved_stream(pattern) as file:
-                self._add_files([file], file.name, part)
-        else:
-            files = find_files(pattern)
-            self._add_files(files, pattern, part)
+        with files_at(pattern) as files:
+            self._add_files(files, files[0].name if len(files) == 1 else pattern, part)
+        if not is_stream(pattern):
             self.files += [file.path for file in files]
 
     def build(self) -> Source:
@@ -84,14 +77,18 @@ class SourceBuilder:
     def _add(self, table: Table, file: File, part: int) -> bool:
         """False if the table has no rows."""
         chunks = (chunk for chunk in table.chunks if len(chunk))
-        first = next(chunks, None)
-        if first is None:
+        opening = []
+        for chunk in chunks:
+            opening.append(chunk)
+            if not awaits_items(chunk):
+                break
+        if not opening:
             return False
-        config = with_publisher_settings(self.config, unpacked_name(file.path), first, table.has_header)
-        unfolding = plan_unfolding(_with_partitions(first, file), config, file.name)
+        config = with_publisher_settings(self.config, unpacked_name(file.path), opening[0], table.has_header)
+        unfolding = plan_unfolding(_with_partitions(opening[-1], file), config, file.name)
         table.notes.extend(unfolding.notes)
-        partitioned = (_with_partitions(chunk, file) for chunk in chain([first], chunks))
-        cells, places, sample = self._read_chunks(partitioned, unfolding)
+        partitioned = (_with_partitions(chunk, file) for chunk in chain(opening, chunks))
+        cells, places, sample = self._read_chunks(partitioned, unfolding, checked_chunk=len(opening) - 1)
 
         counterparts = {candidate: self._counterpart(candidate, list(cells)) for candidate in cells}
         for candidate, counterpart in counterparts.items():
@@ -100,7 +97,7 @@ class SourceBuilder:
         return True
 
     def _read_chunks(
-        self, chunks: Iterable[pd.DataFrame], unfolding: Unfolding
+        self, chunks: Iterable[pd.DataFrame], unfolding: Unfolding, checked_chunk: int
     ) -> tuple[Cells, pd.Index, pd.DataFrame]:
         """One piece's candidates' cells, each row's place, and its first rows."""
         row_prefix = f"{len(self.pieces) + 1}:" if self.pieces else ""
@@ -112,7 +109,7 @@ class SourceBuilder:
             if not places or not view.columns.equals(labels):  # JSON objects need not share their keys
                 labels = view.columns
                 positions = find_candidates(view, unfolding.config)
-            if not places:
+            if len(places) == checked_chunk:
                 check_candidates(positions, view, unfolding.config, unfolding.origin)
                 sample = view.head(SAMPLE_ROWS).copy()
             rows = pd.RangeIndex(self.row_count, self.row_count + len(view))

@@ -1,65 +1,138 @@
-"""Items' titles, to show beside their ids."""
+"""Lists of ids and tables of titles, whose columns are found by the log's own names."""
 
+import csv
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig
-from tfrec_denoise.data.reading.formats.files import File, find_files
+from tfrec_denoise.data.reading.formats.delimited import split_lines
+from tfrec_denoise.data.reading.formats.files import File, files_at
+from tfrec_denoise.data.reading.formats.header import filled
 from tfrec_denoise.data.reading.formats.opening import open_table
-from tfrec_denoise.data.reading.formats.text import unpacked_name
+from tfrec_denoise.data.reading.formats.quoting import QUOTE_IT
+from tfrec_denoise.data.reading.formats.table import Table
+from tfrec_denoise.data.reading.formats.text import text_blocks, unpacked_name
 from tfrec_denoise.data.reading.names import plain, rank_of
 from tfrec_denoise.data.reading.values.column import Column
-from tfrec_denoise.data.reading.values.ids import read_ids
+from tfrec_denoise.data.reading.values.ids import as_ids, read_ids
 from tfrec_denoise.errors import InputError
 from tfrec_denoise.files.formulas import unmarked
 
 _MOVIELENS = {"u.item": "|", "movies.dat": "::"}
 _TITLES = [kind + word for word in ("title", "name") for kind in ("", "item", "product", "movie")] + ["description"]
+_BARE_ID_RANK = 1.5  # `id` yields to `item_id` and `visitor_id`, but not to `item_name` or `session_id`
+_HEADER_HINTS = {"user_col": "title", "item_col": "id"}  # they tell the header from a heading above it
 
 
-def read_titles(path: str | Path, encoding: str | None = None) -> dict[str, str]:
+def read_id_list(source: str | Path | pd.DataFrame, role: str = "item") -> list[str]:
+    """Read a list of ids.
+
+    Args:
+        source: a table with a column of ids, or a file with nothing but ids.
+        role: "item" or "user", which says what that column may be called.
+
+    Returns:
+        The ids, in order, without blanks.
+    """
+    if isinstance(source, pd.DataFrame):
+        return _id_column(source, role, "The DataFrame")
+    with files_at(str(Path(source).expanduser())) as files:
+        return [each for file in files for each in _ids_in_file(file, role)]
+
+
+def read_titles(source: str | Path | pd.DataFrame, encoding: str | None = None) -> dict[str, str]:
     """Read a table of titles.
 
     Args:
-        path: a table with an id and a title column, or MovieLens' `u.item` or `movies.dat`.
+        source: a table with an id and a title column, or MovieLens' `u.item` or `movies.dat`.
         encoding: the text's encoding, if it is not Unicode.
 
     Returns:
         Each item id's title.
     """
+    if isinstance(source, pd.DataFrame):
+        return _titles_in(Table.of_frame(source), "The DataFrame of titles")
     titles: dict[str, str] = {}
-    for file in find_files(str(Path(path).expanduser())):
-        titles |= _titles_in(file, encoding)
+    with files_at(str(Path(source).expanduser())) as files:
+        for file in files:
+            separator = _MOVIELENS.get(unpacked_name(file.path))
+            config = DataConfig(encoding=encoding or (separator and "latin-1"), separator=separator, **_HEADER_HINTS)
+            titles |= _titles_in(open_table(file, config), file, is_movielens=separator is not None)
     if not titles:
-        raise InputError(f"{path} holds no titles. Give a table of item ids and their titles.")
+        raise InputError(f"{source} holds no titles. Give a table of item ids and their titles.")
     return titles
 
 
-def _titles_in(file: File, encoding: str | None) -> dict[str, str]:
-    separator = _MOVIELENS.get(unpacked_name(file.path))
-    encoding = encoding or ("latin-1" if separator else None)
-    # The two names let the reader tell the header from a title above it.
-    table = open_table(file, DataConfig(encoding=encoding, separator=separator, user_col="title", item_col="id"))
-    frame = pd.concat(list(table.chunks) or [pd.DataFrame()])
-    is_positional = not table.has_header and (separator is not None or frame.shape[1] == 2)
-    id_position, title_position = (0, 1) if is_positional else _find_columns(frame, file)
+def _id_positions(labels: Iterable, role: str) -> list[int]:
+    """The columns with the best name for a role's ids."""
+    ranks = [_BARE_ID_RANK if plain(name) == "id" else rank_of(name, role) for name in map(str, labels)]
+    best = min((rank for rank in ranks if rank is not None), default=-1)
+    return [position for position, rank in enumerate(ranks) if rank == best]
+
+
+def _titles_in(table: Table, origin: object, is_movielens: bool = False) -> dict[str, str]:
+    frame = table.whole()
+    if not table.has_header and (is_movielens or frame.shape[1] == 2):
+        frame = frame.rename(columns={0: "id", 1: "title"})
+    names = [plain(str(label)) for label in frame.columns]
+    title_positions = [names.index(title) for title in _TITLES if title in names][:1]
+    id_positions = _id_positions(["" if at in title_positions else label for at, label in enumerate(frame)], "item")
+    if not len(id_positions) == len(title_positions) == 1:
+        raise InputError(f"{origin} needs one column named item_id and one named title, and has {list(frame.columns)}.")
 
     def locate(row: int) -> str:
-        return f"{file}, {table.place} {frame.index[row]}"
+        return f"{origin}, {table.place} {frame.index[row]}"
 
-    ids = read_ids(Column(frame.iloc[:, id_position], locate), table.is_delimited, keeps_placeholders=True)
-    titles = Column(frame.iloc[:, title_position], locate).distinct
+    ids = read_ids(Column(frame.iloc[:, id_positions[0]], locate), table.is_delimited, keeps_placeholders=True)
+    titles = Column(frame.iloc[:, title_positions[0]], locate).distinct
     text = unmarked(titles.text) if table.is_delimited else titles.text
     pairs = zip(ids.of_rows(), titles.of_rows(text), strict=True)
     return {item: title for item, title in pairs if item and title}
 
 
-def _find_columns(frame: pd.DataFrame, file: File) -> tuple[int, int]:
-    names = [plain(str(label)) for label in frame.columns]
-    titles = [names.index(title) for title in _TITLES if title in names][:1]
-    ids = [at for at, name in enumerate(names) if rank_of(name, "item") == 0 and at not in titles]
-    ids = ids or [at for at, name in enumerate(names) if name == "id" or rank_of(name, "item") == 1]
-    if not len(ids) == len(titles) == 1:
-        raise InputError(f"{file} needs one column named item_id and one named title, and has {list(frame.columns)}.")
-    return ids[0], titles[0]
+def _id_column(frame: pd.DataFrame, role: str, origin: object) -> list[str]:
+    if frame.columns.empty:
+        return []
+    positions = _id_positions(frame.columns, role) or range(frame.shape[1])
+    if len(positions) != 1:
+        raise InputError(f"{origin} needs one column named {role}_id, and has {list(frame.columns)}.")
+    return list(filter(None, as_ids(frame.iloc[:, positions[0]].dropna())))
+
+
+def _ids_in_file(file: File, role: str) -> list[str]:
+    suffix = file.path.suffix.lower()
+    if suffix == ".parquet":
+        return _id_column(open_table(file, DataConfig()).whole(), role, file)
+    if suffix == ".xlsx":
+        table = open_table(file, DataConfig(sheet="0", **_HEADER_HINTS))
+        cells = table.whole().astype(object).fillna("")
+        header = [list(cells.columns)] if table.has_header else []  # it may be the first id
+        return _ids_in_rows([*header, *map(as_ids, cells.to_numpy())], role, file)
+    return unmarked(pd.Series(_ids_in_text(file, role), dtype="str")).tolist()
+
+
+def _ids_in_text(file: File, role: str) -> list[str]:
+    """Unlike a log, a list may have one column or one line, so a space or a bar is no separator."""
+    lines = b"".join(block.content for block in text_blocks(file, None)).decode().split("\n")
+    separator = next((sign for sign in "\t;" if sign in lines[0]), ",")
+    header = split_lines(lines[:1], separator)[0]
+    if len(header) > 1 and _id_positions(header, role):
+        frame = open_table(file, DataConfig(separator=separator, **_HEADER_HINTS)).whole()
+        return _id_column(frame, role, file)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        return _ids_in_rows(list(reader), role, file)
+    except csv.Error as error:
+        raise InputError(f"{file}, line {reader.line_num}: {error}. {QUOTE_IT}") from None
+
+
+def _ids_in_rows(rows: list[list[str]], role: str, file: File) -> list[str]:
+    rows = list(filter(filled, rows))
+    if rows and _id_positions(rows[0], role):
+        frame = pd.DataFrame(rows).rename(columns=dict(enumerate(rows[0])))
+        return _id_column(frame.iloc[1:], role, file)
+    if len(rows) > 1 and any(filled(row[1:]) for row in rows):
+        raise InputError(f"{file} has several columns. Name that of the ids {role}_id, or put one id on each line.")
+    return list(filter(None, as_ids(cell for row in rows for cell in row)))

@@ -39,23 +39,25 @@ _SESSIONS = _ids("session sess visit") | {"usersession", "usersessionid", "gases
 # Each role's usual names, in ranks: an earlier rank wins, unless its column is unfit.
 _NAMES: dict[str, list[set[str]]] = {
     "user": [
-        _ids("user customer cust reviewer member shopper buyer person household") | {"uid"},
+        _ids("user customer cust reviewer member shopper buyer person household") | {"uid", "customeruniqueid"},
         _DEVICES,
-        _ids("account") | {"username"},
+        _ids("account") | {"username"} | _joined("_ user customer", "email"),
         _SESSIONS,
     ],
     "item": [
         _ids("item product movie business article track song video book game venue poi sku asin isbn")
-        | {"iid", "stockcode", "contentid", "placeid", "locationid", "goodsid"},
+        | {"iid", "stockcode", "contentid", "placeid", "goodsid", "lineitemsku"},
         {"parentasin", "aid", "newsid", "trackuri", "sesspid", "nextitem", "targetitem", "targetitemid"},
-        {"itemname", "productname"},
+        {"itemname", "productname", "lineitemname"},
+        {"locationid"},  # beside a product it is the shop
     ],
     "time": [
         _joined("_ event unix click visit view order purchase invoice utc", _WHEN)
         | {"unixreviewtime", "timestampms", "timestamputc", "timems", "epoch", "eventat", "occurredat"},
         _joined("created clicked viewed purchased ordered played watched rated", "at on")
         | _joined("transaction review rating interaction action checkin play watch listen log", _WHEN)
-        | {"tdat", "eventtimets", "eventtimems", "timestampmicros", "sessetime", "dateutc"},
+        | {"tdat", "eventtimets", "eventtimems", "timestampmicros", "sessetime", "dateutc"}
+        | {"dateadded", "orderpurchasetimestamp"},
         {"timestampfirst", "sessionstart", "sessionstarttime", "sessionstartts"},
     ],
     "event": [
@@ -75,9 +77,10 @@ _NAMES: dict[str, list[set[str]]] = {
         _joined("item itemid", "list seq sequence"),
     ],
     "click": [_joined("_ is has was", "click clicked") | {"clicks", "clickflag"}],
+    "purchase": [_joined("_ is has was", "purchase purchased buy bought ordered")],
     "return": [_joined("_ is was", "return returned refund refunded cancelled canceled") | {"returnflag"}],
     "status": [_joined("_ order item return", "status")],
-    "quantity": [_joined("_ item product order", "quantity qty") | {"units"}],
+    "quantity": [_joined("_ item lineitem product order", "quantity qty") | {"units"}],
     "outcome": [{"label"}],
 }
 ROLES = tuple(_NAMES)
@@ -113,7 +116,7 @@ def is_collection(name: str) -> bool:
 
 def rank_of(name: str, role: str) -> int | None:
     """How usual a name is for a role, from 0, or None. A dotted name counts by its last one or two parts."""
-    parts = name.split(".")
+    parts = name.split(".$")[0].split(".")  # MongoDB wraps a value in `$oid` or `$date`
     spellings = {plain(name), plain("".join(parts[-2:])), plain(parts[-1])}
     return next((rank for rank, names in enumerate(_NAMES[role]) if spellings & names), None)
 

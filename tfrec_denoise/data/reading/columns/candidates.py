@@ -16,7 +16,7 @@ DATE_OR_UNIX_TIME = (
     r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?|.*[A-Za-z]{3}.* (19|20)\d\d( .*)?|\[?\d\d?[-/][A-Za-z]{3}[-/]\d\d.*"
     r"|(19|20)\d\d[01]\d[0-3]\d(\d{6})?|([89]|1\d)\d{8}(\d{3}){0,3}(\.\d+)?"
 )
-_NEGATIVE_SIGNS = ("click", "return", "status", "quantity", "outcome")
+_NEGATIVE_SIGNS = ("click", "purchase", "return", "status", "quantity", "outcome")
 _SHOWN_COLUMNS, _SHOWN_VALUES = 60, 3
 
 

@@ -52,14 +52,15 @@ def _join_complements(source: Source, candidates: list[Candidate]) -> list[Candi
 
 
 def _yields(source: Source, rival: Candidate, other: Candidate) -> bool:
-    """Whether `rival` is only a copy of `other`: its name beside its id, or a coarser item."""
+    """Whether `rival` is only a copy of `other`: its name or SKU beside its id, or a coarser item."""
     if rival == other or not _follows_from(source.columns[rival], source.columns[other]):
         return False
     coarse, fine = (len(source.columns[candidate].distinct.text) for candidate in (rival, other))
     if plain(str(other)) == plain(str(rival)) + "id":
         return True
     recurs = 2 * fine <= len(source.parts)  # or it numbers the rows, as an order line's `item_id` does
-    return rival.role == "item" and coarse < fine and recurs
+    is_respelt = coarse == fine and plain(str(other)).endswith("id") and not plain(str(rival)).endswith("id")
+    return rival.role == "item" and recurs and (coarse < fine or is_respelt)
 
 
 def _follows_from(column: Column, cause: Column) -> bool:

@@ -43,19 +43,21 @@ def is_stream(source: str) -> bool:
 
 
 @contextmanager
-def saved_stream(source: str) -> Iterator[File]:
-    """A stream's bytes in a temporary file."""
+def files_at(source: str) -> Iterator[list[File]]:
+    """A file, the parts in a folder or glob, or a stream's bytes in a temporary file."""
+    if not is_stream(source):
+        yield _find_files(source)
+        return
     if source == STANDARD_INPUT and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("Nothing is piped to standard input. Pipe a log in, or give its path.")
     opened = nullcontext(sys.stdin.buffer) if source == STANDARD_INPUT else Path(source).open("rb")  # noqa: SIM115
     with opened as stream, tempfile.NamedTemporaryFile() as copy:
         shutil.copyfileobj(stream, copy)
         copy.flush()
-        yield File(Path(copy.name), "Standard input" if source == STANDARD_INPUT else source)
+        yield [File(Path(copy.name), "Standard input" if source == STANDARD_INPUT else source)]
 
 
-def find_files(source: str) -> list[File]:
-    """A file, or the parts in a folder or glob, with part 2 before part 10."""
+def _find_files(source: str) -> list[File]:
     path = Path(source)
     if path.is_file():
         return [File(path, source)]
@@ -69,11 +71,12 @@ def find_files(source: str) -> list[File]:
     parts = [part for part in matches if all(map(is_data, part.parts)) and part not in removed]
     files = [File(root / part, str(root / part), _partitions(part)) for part in parts if (root / part).is_file()]
     if not files:
-        raise InputError(f"Found no file at {source}. Give the path of a log, or a folder or glob of its parts.")
+        raise InputError(f"Found no file at {source}. Give the path of a file, or a folder or glob of its parts.")
     return sorted(files, key=_natural_order)
 
 
 def _natural_order(file: File) -> str:
+    """Part 2 comes before part 10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(_LONGEST_PART_NUMBER), file.name)
 
 

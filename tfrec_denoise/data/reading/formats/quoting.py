@@ -13,6 +13,7 @@ from tfrec_denoise.errors import InputError
 # Values seldom hold these separators, so many programs that write them never quote.
 _OFTEN_UNQUOTED = ("\t", "|", "::")
 _DOUBLED, _ESCAPED = r'[^"\n]|""', r'[^"\\\n]|\\.'  # what a quoted value is made of
+QUOTE_IT = 'Put quotes round the whole value, and double those within it, as in """Odd"" Band".'
 _MOST = 0.75  # a comment or two may lie among the rows
 _TAIL = re.compile(rb"[^\n]*")
 _QUOTED = re.compile(rb'"(?:[^"]++|"")*+"')
@@ -41,10 +42,10 @@ def find_quoting(text: mmap, separator: str, delimiter: bytes, width: int, file:
         return Quoting(True, has_backslashes=True)
 
     opens = rb'(?<![^%b])"' % edges
-    closes = re.compile(rb"(?![^%b])" % edges)
-    within_a_line = opens + rb'(?:[^"\n]++|"")*+"'
-    others = within_a_line + closes.pattern if is_optional else within_a_line + rb'|(?<=[^%b])"' % edges
-    harmless = re.compile(rb'(?:[^"]++|%b)*+' % others)
+    closes = rb"(?![^%b])" % edges if is_optional else rb" *(?![^%b])" % edges
+    quoted_whole = opens + rb'(?:[^"\n]++|"")*+"' + closes
+    within_a_value = rb'(?<=[^%b])"' % edges
+    harmless = re.compile(rb'(?:[^"]++|%b)*+' % (quoted_whole if is_optional else quoted_whole + b"|" + within_a_value))
 
     continued_lines: list[int] = []
     line, counted = 1, 0
@@ -53,14 +54,28 @@ def find_quoting(text: mmap, separator: str, delimiter: bytes, width: int, file:
         line += text[counted:start].count(b"\n")
         counted = start
         value = _QUOTED.match(text, start) if re.compile(opens).match(text, start) else None
-        if value is None or not closes.match(text, value.end()) or _spans_rows(text, value, delimiter, width):
-            if is_optional:
-                return Quoting(False)
-            cause = "a quote opens and never closes" if value is None else "a stray quote swallows the lines after it"
-            raise InputError(f"{file}, line {first_line + line - 1}: {cause}. Close or remove it.")
-        continued_lines += range(line + 1, line + 1 + value[0].count(b"\n"))
-        end = value.end()
+        if value and re.compile(closes).match(text, value.end()) and not _spans_rows(text, value, delimiter, width):
+            continued_lines += range(line + 1, line + 1 + value[0].count(b"\n"))
+            end = value.end()
+            continue
+        is_quoted_word = value is not None and b"\n" not in value[0]  # as in `"Odd" Band`
+        if is_optional or (is_quoted_word and not _quotes_a_whole_value(text, opens, closes)):
+            return Quoting(False)
+        raise InputError(f"{file}, line {first_line + line - 1}: {_fault(value)}")
     return Quoting(not is_optional or _quotes_have_a_purpose(text, opens, edges), continued_lines)
+
+
+def _quotes_a_whole_value(text: mmap, opens: bytes, closes: bytes) -> bool:
+    """A value may also open on one line and close on another."""
+    return bool(re.search(opens + rb'(?:[^"]++|"")*+"' + closes, text))
+
+
+def _fault(value: re.Match | None) -> str:
+    if value is None:
+        return "a quote opens and never closes. Close or remove it."
+    if b"\n" in value[0]:
+        return "a stray quote swallows the lines after it. Close or remove it."
+    return f"a value goes on after the quotes of {value[0].decode()[:60]}. {QUOTE_IT}"
 
 
 def _is_regular(text: mmap, edges: bytes, inside: str) -> bool:

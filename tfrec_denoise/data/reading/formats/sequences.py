@@ -38,8 +38,9 @@ def read_sequences(file: File, blocks: Iterable[Block]) -> Table:
     """One row for each item. A user with none gets a blank one, so that the line is counted."""
     numbered = {number: line for block in blocks for number, line in numbered_lines(block)}
     lines = pd.Series(numbered, dtype=pd.ArrowDtype(pa.large_string())).str.replace("[,;]", " ", regex=True).str.strip()
-    words = lines[lines != ""].str.split()
-    users = words.list[0]
+    words = lines[lines != ""].str.split().list.flatten()
+    is_item = words.index.duplicated()
+    users = words[~is_item]
     if len(users) and rank_of(users.iloc[0], "user") is not None:
         users = users.iloc[1:]
     if not users.is_unique:
@@ -48,6 +49,6 @@ def read_sequences(file: File, blocks: Iterable[Block]) -> Table:
             f"{file}, line {line}: user {users[line]!r} has a second line, but a sequence file has one a user, "
             "with the id first. Baskets need such an id too. For a table, give --user-col and --item-col."
         )
-    rows = pd.DataFrame({"user_id": users, "item_id": words[users.index].list[1:]}).explode("item_id")
+    rows = users.to_frame("user_id").join(words[is_item].rename("item_id"))
     note = "Each line was read as a user, then that user's items, oldest first."
     return Table(SEQUENCES, iter([rows.astype("str").fillna("")]), notes=[note])

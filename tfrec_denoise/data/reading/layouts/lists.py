@@ -86,6 +86,12 @@ def find_lists(view: pd.DataFrame, config: DataConfig, origin: str) -> Lists | N
     return Lists(separators, _have_clicks(values))
 
 
+def awaits_items(chunk: pd.DataFrame) -> bool:
+    """Whether the only columns named for items hold empty lists, as a run of GA4's page views does."""
+    named = [cells for label, cells in chunk.items() if rank_of(singular(str(label)), "item") is not None]
+    return bool(named) and all(holds_lists(cells) and _values(cells, None).isna().all() for cells in named)
+
+
 def _item_rank(position: int, labels: pd.Index, config: DataConfig) -> int | None:
     if config.item_col is not None:
         return 0 if position in positions_called(config.item_col, list(labels)) else None
@@ -138,6 +144,8 @@ def _values(cells: pd.Series, separator: str | None) -> pd.Series:
     cells = cells.reset_index(drop=True)
     if separator is not None:
         cells = pd.Series([split_cell(cell, separator) for cell in cells.tolist()], dtype=object, name=cells.name)
+    if holds_lists(cells) and isinstance(cells.dtype, pd.ArrowDtype):  # `explode` fails on a field that is always null
+        return pd.DataFrame(index=cells.index).join(cells.list.flatten().to_frame()).iloc[:, 0].rename(cells.name)
     return typed(cells.explode())
 
 

@@ -16,6 +16,8 @@ _LAYOUTS: list[tuple[str, str | int, dict[str, str]]] = [
     ("ratings_beauty.csv", 4, _RATINGS),
     ("ratings_sports_and_outdoors.csv", 4, _RATINGS),
     ("*gowalla*", 5, {"user_col": "0", "time_col": "1", "item_col": "4"}),
+    ("userid-timestamp-artid-artname-traid-traname.tsv", 6, {"user_col": "0", "time_col": "1", "item_col": "4"}),
+    ("yoochoose-clicks.dat", 4, {"user_col": "0", "time_col": "1", "item_col": "2"}),
     ("userbehavior.csv", 5, {"user_col": "0", "item_col": "1", "event_col": "3", "time_col": "4"}),
     ("*", "user_id,brand_id,type,visit_datetime", {"item_col": "brand_id"}),
     ("*", "user_id,item_id,cat_id,seller_id,brand_id,time_stamp,action_type", {"time_format": "%m%d"}),

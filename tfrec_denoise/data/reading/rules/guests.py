@@ -64,10 +64,19 @@ def _find_guests(users: Ids, source: Source, visit_columns: list[Candidate]) -> 
 
     events = np.bincount(users.codes + 1, minlength=len(users.names) + 1)[1:] * ~is_guest
     is_spelt_so = np.array(users.names.str.fullmatch(_GUEST_NUMBER), bool)
-    is_guest |= is_spelt_so & (events > _MANY_TIMES * events[~is_spelt_so].max(initial=0))
+    is_outsized = is_spelt_so & (events > _MANY_TIMES * events[~is_spelt_so].max(initial=0))
+    if not visit_columns:  # its rows would be lost, and they may be one keen user's
+        source.notes += [
+            f"User {users.names[code]!r} holds {events[code]:,} of {len(users.codes):,} events, far more than any "
+            f"other. If it stands for many guests, give --guest-ids {users.names[code]}."
+            for code in np.flatnonzero(is_outsized & ~is_guest)
+        ]
+        return np.flatnonzero(is_guest)
+
+    is_guest |= is_outsized
     is_busiest = events == events.max()
     suspects = is_busiest & (is_spelt_so | (events > _LARGE_SHARE * len(users.codes))) & (events >= _MANY_VISITS)
-    if visit_columns and (suspects & ~is_guest).any():
+    if (suspects & ~is_guest).any():
         visits = _visit_counts(users, read_ids(source.columns[visit_columns[0]]))
         usual = visits[~suspects & ~is_guest].max(initial=len(users.codes) * suspects.all())
         is_guest |= suspects & (visits >= _MANY_VISITS) & (visits > _MANY_TIMES * usual)

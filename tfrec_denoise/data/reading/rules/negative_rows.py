@@ -15,8 +15,9 @@ FLAGS |= dict.fromkeys(["0", "0.0", "false", "f", "no", "n"], 0)
 _BELOW_ZERO = r"[-−(] ?[0.,]*[1-9].*|[0.,]*[1-9][\d.,]*-"  # accountants write (1) or 1-
 _NEGATIVE_TYPE = (
     r"(product|item|order)?(return(ed)?|refund(ed)?|cancel(l?ed|lation)?|removed?(from(cart|basket|wishlist))?"
-    r"|dislike|unlike|impression)"
+    r"|dislike|unlike|impression|viewitemlist|listviewed)"  # GA4's and Segment's words for an impression
 )
+_PURCHASE_TYPE = r"purchased?|buy|bought|order(s|ed|completed)?|transaction"
 
 
 def find_negative_rows(source: Source, types: Ids | None, notes: list[str]) -> NDArray | None:
@@ -25,7 +26,7 @@ def find_negative_rows(source: Source, types: Ids | None, notes: list[str]) -> N
         return None
     signs: dict[str, NDArray] = {}
     for candidate in source.candidates("click"):
-        signs[f"{candidate} is 0"] = _flags(source, candidate, counts_too=True) == 0
+        signs[f"{candidate} is 0"] = (_flags(source, candidate, counts_too=True) == 0) & ~_are_bought(source, types)
     for candidate in source.candidates("return"):
         signs[f"{candidate} is 1"] = _flags(source, candidate) == 1
     for candidate in source.candidates("quantity"):
@@ -45,9 +46,20 @@ def find_negative_rows(source: Source, types: Ids | None, notes: list[str]) -> N
     return np.any(list(signs.values()), axis=0)
 
 
+def _codes_of(words: Ids, pattern: str) -> NDArray:
+    return np.flatnonzero(words.names.str.replace(r"[\W_]", "", regex=True).str.fullmatch(pattern))
+
+
 def _negative_words(words: Ids, subject: str) -> dict[str, NDArray]:
-    is_negative = words.names.str.replace(r"[\W_]", "", regex=True).str.fullmatch(_NEGATIVE_TYPE)
-    return {f"{subject} is {words.names[code]}": words.codes == code for code in np.flatnonzero(is_negative)}
+    return {f"{subject} is {words.names[code]}": words.codes == code for code in _codes_of(words, _NEGATIVE_TYPE)}
+
+
+def _are_bought(source: Source, types: Ids | None) -> NDArray:
+    """A purchase needs no click."""
+    signs = [_flags(source, candidate, counts_too=True) > 0 for candidate in source.candidates("purchase")]
+    if types is not None:
+        signs.append(np.isin(types.codes, _codes_of(types, _PURCHASE_TYPE)))
+    return np.any(signs, axis=0)
 
 
 def _flags(source: Source, candidate: Candidate, counts_too: bool = False) -> NDArray:

@@ -79,9 +79,10 @@ def _placeholders(counts: pd.Series) -> dict[str, int]:
     is_suspect = means_missing(counts.index.to_series())
     suspects, others = counts[is_suspect].drop("", errors="ignore"), counts[~is_suspect]
     is_mark = suspects.index.str.lower().isin(MISSING_MARKS) | (suspects.index == "NULL")
-    # A word stands out among codes once it is commoner than most. Among other words it must outdo them all.
-    among_codes = others.index.str.contains(r"\d").all()
-    usual = others.median() if among_codes else others.max()
+    # A word stands out among codes once it is commoner than most. Among other words it must outdo them all,
+    # and so must NA, which is a real abbreviation.
+    may_be_an_id = (suspects.index == "NA") | (not others.index.str.contains(r"\d").all())
+    usual = np.where(may_be_an_id, others.max(), others.median())
     return suspects[is_mark | (suspects > _FAR_COMMONER * usual)].to_dict()
 
 
