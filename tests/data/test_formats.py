@@ -38,6 +38,7 @@ SAVED = {
     ),
     "floats": lambda log: log.astype({"user_id": float, "timestamp": float}).to_csv(index=False),
     "reviews": lambda log: log.assign(text='Good,\n"very" good').to_csv(index=False),
+    "long reviews": lambda log: log.assign(text="One\nline\nafter\nanother\none").to_csv(index=False),
     "Spark's escapes": lambda log: log.assign(text='{"a":1,"b":2}').to_csv(index=False).replace('""', '\\"'),
     "JSON with half an emoji": lambda log: "\n".join(
         json.dumps(event | {"text": "\U0001f600 \ud83d"}) for event in log.to_dict("records")

@@ -139,6 +139,14 @@ TIMED = {
     "OTTO": lambda log: lines(sessions(log)),
     "OTTO Parquet": lambda log: parquet(sessions(log)),
     "OTTO CSV": lambda log: pd.DataFrame(sessions(log)).assign(events=lambda f: f.events.map(json.dumps)).to_csv(),
+    "OTTO CSV from pandas": lambda log: pd.DataFrame(sessions(log)).to_csv(),
+    "OTTO CSV from NumPy": lambda log: (
+        pd.DataFrame(sessions(log)).assign(events=lambda f: f.events.map(np.array)).to_csv()
+    ),
+    "orders in a shop": lambda log: lines(
+        {"customer": {"id": u}, "location_id": 5, "ts": t, "line_items": [{"product_id": i}]}
+        for u, i, t in log.to_numpy()
+    ),
     "Parquet lists": lambda log: lists(log).to_parquet(),
     "Parquet padded lists": padded,
     "Python lists": lambda log: cells(log, str).to_csv(index=False),

@@ -47,9 +47,20 @@ _NAMES: dict[str, list[set[str]]] = {
     "item": [
         _ids("item product movie business article track song video book game venue poi sku asin isbn")
         | {"iid", "stockcode", "contentid", "placeid", "goodsid", "lineitemsku"},
-        {"parentasin", "aid", "newsid", "trackuri", "sesspid", "nextitem", "targetitem", "targetitemid"},
-        {"itemname", "productname", "lineitemname"},
-        {"locationid"},  # beside a product it is the shop
+        {
+            "parentasin",
+            "aid",
+            "newsid",
+            "trackuri",
+            "spotifytrackuri",
+            "clickarticleid",
+            "sesspid",
+            "nextitem",
+            "targetitem",
+            "targetitemid",
+        },
+        {"itemname", "productname", "lineitemname", "itemdescription"},
+        {"locationid"},
     ],
     "time": [
         _joined("_ event unix click visit view order purchase invoice utc", _WHEN)
@@ -76,7 +87,7 @@ _NAMES: dict[str, list[set[str]]] = {
         _joined("_ item click user", "history") | _joined("hist history prev", "item items itemid itemids"),
         _joined("item itemid", "list seq sequence"),
     ],
-    "click": [_joined("_ is has was", "click clicked") | {"clicks", "clickflag"}],
+    "click": [_joined("_ is has was", "click clicked") | {"clicks", "clickflag", "clk"}],
     "purchase": [_joined("_ is has was", "purchase purchased buy bought ordered")],
     "return": [_joined("_ is was", "return returned refund refunded cancelled canceled") | {"returnflag"}],
     "status": [_joined("_ order item return", "status")],
@@ -89,6 +100,7 @@ PERSON = 0  # a user who is no device or session
 DEVICE = 0  # a visit that outlasts a session
 COUNT = 0  # an order such as `step`, as against `hour`
 PLAIN_HISTORY = 0  # `history`, as against `item_id_list`, which may as well be a row's own items
+LOCATION = 3  # an item only where there is no other
 _COLLECTIONS = {"events", "sequence", "seq", "basket", "cart", "clicks", "interactions"}
 _DURATIONS = _joined("view watch play listen visit", "time")
 

@@ -45,9 +45,10 @@ def find_separator(lines: list[str], config: DataConfig) -> str:
     def merit(separator: str) -> tuple[bool, bool, int]:
         rows = split_lines(lines, separator)
         width, alike = usual_width(rows)
-        if width < 2 and not _are_baskets(rows):
+        has_header = max(roles_named(row, config) for row in rows) >= 2
+        if width < 2 and not has_header and not _are_baskets(rows):
             return False, False, 0
-        return separator != " ", max(roles_named(row, config) for row in rows) >= 2, alike
+        return separator != " ", has_header, alike
 
     return config.separator or max(_SEPARATORS, key=merit)
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tfrec_denoise.data.config import DataConfig
 from tfrec_denoise.data.reading.columns.candidates import ask_for_columns
-from tfrec_denoise.data.reading.names import is_collection, is_plural, positions_called, rank_of, singular
+from tfrec_denoise.data.reading.names import LOCATION, is_collection, is_plural, positions_called, rank_of, singular
 from tfrec_denoise.data.reading.values.column import SAMPLE_ROWS, Column, examples, spread
 from tfrec_denoise.data.reading.values.nested import holds_lists, holds_objects, typed, with_nested_fields
 from tfrec_denoise.data.reading.values.written_lists import (
@@ -67,7 +67,7 @@ def find_lists(view: pd.DataFrame, config: DataConfig, origin: str) -> Lists | N
         rank = _rank_as_list(cells, position, view, config)
         if rank is not None and list(view.columns).count(label) == 1:
             ranks[label] = rank
-        elif _item_rank(position, view.columns, config) is not None and not holds_objects(cells):
+        elif _item_rank(position, view.columns, config) not in (None, LOCATION) and not holds_objects(cells):
             item_positions.append(position)
     if not ranks:
         return None

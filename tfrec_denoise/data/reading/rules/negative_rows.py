@@ -15,7 +15,7 @@ FLAGS |= dict.fromkeys(["0", "0.0", "false", "f", "no", "n"], 0)
 _BELOW_ZERO = r"[-−(] ?[0.,]*[1-9].*|[0.,]*[1-9][\d.,]*-"  # accountants write (1) or 1-
 _NEGATIVE_TYPE = (
     r"(product|item|order)?(return(ed)?|refund(ed)?|cancel(l?ed|lation)?|removed?(from(cart|basket|wishlist))?"
-    r"|dislike|unlike|impression|viewitemlist|listviewed)"  # GA4's and Segment's words for an impression
+    r"|dislike|unlike|impression|exposure|viewitemlist|listviewed)"  # GA4's and Segment's words for an impression
 )
 _PURCHASE_TYPE = r"purchased?|buy|bought|order(s|ed|completed)?|transaction"
 

@@ -1,7 +1,9 @@
 """Lists written as text in a cell: `[1, 2]`, `['a' 'b']`, `1 2` or `1|2`."""
 
+import ast
 import json
 import re
+import warnings
 from typing import Any
 
 import pandas as pd
@@ -16,6 +18,7 @@ WITH_CLICK = r"(\S+)-([01])"  # MIND's `N123-1`
 _BRACKETED = r"(?s)\[.*\]|\{[^:]*\}"  # the second is PostgreSQL's
 _SEPARATORS = ("|", ";", ",", " ")
 _NUMPY_SCALAR = re.compile(r"np\.\w+\((.*?)\)")
+_NOT_LITERAL = {r"\}\s+\{": "}, {", r": nan\b": ": None", r": array\(": ": (", r"dtype=object\)": ")"}  # NumPy's
 _QUOTED = r"""\s*(?:"([^"]*)"|'([^']*)'|"""
 _BETWEEN_COMMAS = re.compile(_QUOTED + r"([^,\s][^,]*))")
 _BETWEEN_SPACES = re.compile(_QUOTED + r"(\S+))")
@@ -73,5 +76,18 @@ def split_cell(cell: Any, separator: str | None) -> list:
         return list(json.loads(text, parse_int=str, parse_float=str))
     except (ValueError, RecursionError):  # as Python, NumPy or PostgreSQL prints it
         inner = _NUMPY_SCALAR.sub(r"\1", text[1:-1])
-        values = (_BETWEEN_COMMAS if "," in inner else _BETWEEN_SPACES).findall(inner)
-        return ["".join(groups).strip() for groups in values]
+    if inner.startswith("{'"):
+        return _printed_objects(inner)
+    values = (_BETWEEN_COMMAS if "," in inner else _BETWEEN_SPACES).findall(inner)
+    return ["".join(groups).strip() for groups in values]
+
+
+def _printed_objects(inner: str) -> list:
+    """Dicts as `to_csv` prints a list of them. If that is no literal, the row has no item, and is counted so."""
+    for printed, literal in _NOT_LITERAL.items():
+        inner = re.sub(printed, literal, inner)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return list(ast.literal_eval(f"[{inner}]"))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return [{}]
