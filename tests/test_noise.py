@@ -112,7 +112,7 @@ def test_no_later_event_reaches_a_training_input_and_no_event_vouches_for_itself
         model.adapt(version)
         causal = model.detector.chances_of_log(version, causal=True)
         assert_array_equal(model.events.items, version.items[causal <= 0.5])
-        results.append((causal[of_fold & ~later], model.log.counted.weights[of_fold & ~later]))
+        results.append((causal[of_fold & ~later], model.gated_log.counted.weights[of_fold & ~later]))
     (causal, trust), (causal_again, trust_again) = results
     assert (causal > 0.5).any()
     assert_allclose(causal, causal_again, atol=0.01)

@@ -153,10 +153,10 @@ def test_trials_share_the_gated_log_if_their_detectors_are_alike(log, small):
     events, first, second = hypermodel.split.up_to(0), hypermodel.build(hp), hypermodel.build(hp)
     first.adapt(events)
     second.adapt(events)
-    assert second.log.counted is first.log.counted
+    assert second.gated_log.counted is first.gated_log.counted
     second.detector.odds_scale.assign([9.0, 9, 9])
     second.adapt(events)
-    assert second.log.counted.weights.mean() < 0.5 < first.log.counted.weights.mean()
+    assert second.gated_log.counted.weights.mean() < 0.5 < first.gated_log.counted.weights.mean()
     first.fit_terms()
     second.fit_terms()
     assert second.terms["transitions"].strengths.numpy().sum() < first.terms["transitions"].strengths.numpy().sum()

@@ -57,7 +57,8 @@ class Hypergraph(keras.Layer):
 class SliceAttention(SliceFusion):
     """Eq. 8-10: self-attention across time slices, then their mean.
 
-    With a handful of slices, broadcasting is far faster than a product of tiny matrices per row and head.
+    With a handful of slices, broadcasting is far faster than a product of tiny matrices per row and head: with Keras's
+    `MultiHeadAttention`, a default step on Beauty takes twice as long.
     """
 
     def __init__(self, heads: int, **kwargs: Any) -> None:

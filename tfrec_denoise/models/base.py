@@ -53,7 +53,7 @@ class Recommender(keras.Model):
         self.item_counts = self.add_weight((num_items + 1,), "zeros", trainable=False, name="item_counts")
         self.terms = self.make_terms()
         self.ranker = LinearRanker(self.terms)
-        self._log: GatedLog | None = None
+        self._gated_log: GatedLog | None = None
 
     # What a subclass defines.
 
@@ -135,22 +135,22 @@ class Recommender(keras.Model):
 
     def adapt(self, events: Interactions, agree: Agree = alone) -> None:
         """Take the events to learn from. The model refers to them until the next call, and never saves them."""
-        self._log = None  # free the last stage's first
+        self._gated_log = None  # free the last stage's first
         self.user_counts.assign(events.lengths)
         self.item_counts.assign(events.item_counts)
-        self._log = self.gate.adapt(events, agree)
+        self._gated_log = self.gate.adapt(events, agree)
 
     @property
-    def log(self) -> GatedLog:
+    def gated_log(self) -> GatedLog:
         """The events of the last `adapt`, as the gate let them through."""
-        if self._log is None:
+        if self._gated_log is None:
             raise ValueError("The model has no events to learn from. Call `model.adapt(log.events)` first.")
-        return self._log
+        return self._gated_log
 
     def fit_terms(self) -> None:
         """Let every term learn from the adapted events."""
         for term in self.terms.values():
-            term.fit(self.log.counted)
+            term.fit(self.gated_log.counted)
 
     def refresh(self) -> None:
         """Recompute what scoring derives from the trained weights."""

@@ -50,7 +50,7 @@ class NeuralRecommender(Recommender):
     @property
     def events(self) -> Interactions:
         """The events to train on."""
-        return self.log.trained
+        return self.gated_log.trained
 
     def query(self, gated: Histories) -> tf.Tensor:
         return super().query(gated.most_recent(self.config.max_length))

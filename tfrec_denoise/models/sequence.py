@@ -56,7 +56,7 @@ class SequenceModel(NeuralRecommender):
     def initialize(self, events: Interactions, agree: Agree = alone) -> None:
         super().initialize(events, agree)
         if self.config.warm_start:
-            vectors = self.log.counted.derived(item_vectors, self.config.width)
+            vectors = self.gated_log.counted.derived(item_vectors, self.config.width)
             self.item_encoder.table.assign_add(_WARM_LENGTH * agree(vectors))
 
     def examples(self, rng: Generator) -> Examples:
