@@ -1,6 +1,6 @@
 """A fully connected layer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -31,12 +31,17 @@ class Linear(keras.layers.Dense):
         super().build(input_shape)
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
-        return side_by_side(x, [self]) if is_mixed() else super().call(x)
+        return side_by_side(x, [self]) if is_mixed() else _by_rows(super().call, x)
 
 
 def side_by_side(x: tf.Tensor, layers: Sequence[Linear]) -> tf.Tensor:
     """The concatenated results of some built layers, from one product."""
     kernel = tf.concat([layer.kernel for layer in layers], 1)
     bias = tf.concat([layer.bias if layer.use_bias else tf.zeros(layer.units) for layer in layers], 0)
-    rows = tf.nn.bias_add(matmul(tf.reshape(x, [-1, kernel.shape[0]]), kernel), bias)
-    return tf.reshape(rows, [*tf.unstack(tf.shape(x))[:-1], kernel.shape[1]])
+    return _by_rows(lambda rows: tf.nn.bias_add(matmul(rows, kernel), bias), x)
+
+
+def _by_rows(function: Callable[[tf.Tensor], tf.Tensor], x: tf.Tensor) -> tf.Tensor:
+    """`function` of `x` with its leading axes folded into one, which makes a kernel's gradient a single product."""
+    rows = function(tf.reshape(x, [-1, x.shape[-1]]))
+    return tf.reshape(rows, [*tf.unstack(tf.shape(x))[:-1], rows.shape[1]])
