@@ -48,6 +48,7 @@ def test_a_held_out_file_cannot_repeat_a_days_event(save):
     ("column", "values", "kept"),
     [
         ("clicked", [True, False, None], "a c"),
+        ("is_click", ["１", "０", "１"], "a c"),
         ("Clicks", ["3", "0", "1"], "a c"),
         ("Quantity", ["2", "-1,0", "0"], "a c"),
         ("qty", ["2", "(1)", "-0.5"], "a"),
@@ -71,6 +72,12 @@ def test_negative_rows(column, values, kept, histories):
 def test_a_purchase_needs_no_click(purchases, histories):
     frame = pd.DataFrame({"user": "u", "item": list("abc"), "click": [1, 0, 0]} | purchases)
     assert histories(load_log(frame)) == {"u": "a b"}
+
+
+def test_one_spoilt_click_flag_is_refused_and_does_not_make_every_row_a_click():
+    frame = pd.DataFrame({"user": "u", "item": range(21), "is_click": ["1", "0"] * 10 + ["#VALUE!"]})
+    with pytest.raises(InputError, match="row 20: '#VALUE!' is not 1 or 0"):
+        load_log(frame)
 
 
 def test_a_negative_type_that_is_asked_for_is_kept(histories):

@@ -54,6 +54,15 @@ def test_ids_come_from_a_file(tmp_path, content):
     assert id_list(tmp_path / "ids.txt") == id_list(str(tmp_path / "ids.txt")) == ["007", "-x"]
 
 
+@pytest.mark.parametrize(
+    ("content", "ids"),
+    [("book\npen\n", ["book", "pen"]), ("pen,book", ["pen", "book"]), ("book,price\npen,1", ["pen"])],
+)
+def test_an_id_that_could_name_a_column_is_kept_unless_it_heads_a_table(tmp_path, content, ids):
+    (tmp_path / "ids.txt").write_text(content)
+    assert id_list(tmp_path / "ids.txt") == ids
+
+
 def test_ids_come_from_a_table(tmp_path):
     table = pd.DataFrame({"stock": [0, 0], "item_id": ["007", "NA"]})
     table.to_parquet(tmp_path / "ids.parquet")

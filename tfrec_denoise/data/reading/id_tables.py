@@ -9,7 +9,7 @@ import pandas as pd
 from tfrec_denoise.data.config import DataConfig
 from tfrec_denoise.data.reading.formats.delimited import split_lines
 from tfrec_denoise.data.reading.formats.files import File, files_at
-from tfrec_denoise.data.reading.formats.header import filled
+from tfrec_denoise.data.reading.formats.header import PREVIEW_ROWS, filled
 from tfrec_denoise.data.reading.formats.opening import open_table
 from tfrec_denoise.data.reading.formats.quoting import QUOTE_IT
 from tfrec_denoise.data.reading.formats.table import Table
@@ -118,7 +118,7 @@ def _ids_in_text(file: File, role: str) -> list[str]:
     lines = b"".join(block.content for block in text_blocks(file, None)).decode().split("\n")
     separator = next((sign for sign in "\t;" if sign in lines[0]), ",")
     header = split_lines(lines[:1], separator)[0]
-    if len(header) > 1 and _id_positions(header, role):
+    if len(header) > 1 and _is_header([header, *filter(filled, split_lines(lines[1:PREVIEW_ROWS], separator))], role):
         frame = open_table(file, DataConfig(separator=separator, **_HEADER_HINTS)).whole()
         return _id_column(frame, role, file)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
@@ -128,9 +128,16 @@ def _ids_in_text(file: File, role: str) -> list[str]:
         raise InputError(f"{file}, line {reader.line_num}: {error}. {QUOTE_IT}") from None
 
 
+def _is_header(rows: list[list[str]], role: str) -> bool:
+    """Whether the first row names columns. Unless it heads a table, a word such as `book` may as well be an id."""
+    named = [plain(rows[0][position]) for position in _id_positions(rows[0], role)]
+    is_table = len(rows) > 1 and any(rows[0][1:])
+    return any(is_table or name.endswith(("id", "ids")) or name in (role, "sku", "asin") for name in named)
+
+
 def _ids_in_rows(rows: list[list[str]], role: str, file: File) -> list[str]:
     rows = list(filter(filled, rows))
-    if rows and _id_positions(rows[0], role):
+    if rows and _is_header(rows, role):
         frame = pd.DataFrame(rows).rename(columns=dict(enumerate(rows[0])))
         return _id_column(frame.iloc[1:], role, file)
     if len(rows) > 1 and any(filled(row[1:]) for row in rows):

@@ -1,5 +1,7 @@
 """Rows that show no interest in their item: it was shown and not clicked, or it was sent back."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -12,6 +14,7 @@ from tfrec_denoise.errors import InputError
 
 FLAGS = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], 1)
 FLAGS |= dict.fromkeys(["0", "0.0", "false", "f", "no", "n"], 0)
+_MOSTLY_FLAGS = 0.9  # in such a column, another value is a slip, and must not make every row count
 _BELOW_ZERO = r"[-−(] ?[0.,]*[1-9].*|[0.,]*[1-9][\d.,]*-"  # accountants write (1) or 1-
 _NEGATIVE_TYPE = (
     r"(product|item|order)?(return(ed)?|refund(ed)?|cancel(l?ed|lation)?|removed?(from(cart|basket|wishlist))?"
@@ -31,7 +34,9 @@ def find_negative_rows(source: Source, types: Ids | None, notes: list[str]) -> N
         signs[f"{candidate} is 1"] = _flags(source, candidate) == 1
     for candidate in source.candidates("quantity"):
         distinct = source.columns[candidate].distinct
-        signs[f"{candidate} is below 0"] = distinct.of_rows(distinct.text.str.fullmatch(_BELOW_ZERO))
+        signs[f"{candidate} is below 0"] = distinct.of_rows(
+            distinct.text.str.normalize("NFKC").str.fullmatch(_BELOW_ZERO)
+        )
     for candidate in source.candidates("status"):
         signs |= _negative_words(read_types(source.columns[candidate]), str(candidate))
     if types is not None and source.config.event_types is None:
@@ -63,14 +68,17 @@ def _are_bought(source: Source, types: Ids | None) -> NDArray:
 
 
 def _flags(source: Source, candidate: Candidate, counts_too: bool = False) -> NDArray:
-    """Each row's 0, 1 or NaN. All are NaN if the column holds something else, such as a date or an id."""
+    """Each row's 0, 1 or NaN. All are NaN if the column mostly holds something else, such as a date or an id."""
     distinct = source.columns[candidate].distinct
+    distinct = replace(distinct, text=distinct.text.str.normalize("NFKC"))  # full-width digits
     flags = distinct.text.str.lower().map(FLAGS).astype(float)
     if counts_too:
         flags = flags.fillna(distinct.numbers().clip(0, 1))
     is_other = flags.isna() & ~means_missing(distinct.text)
     if candidate.rank == GIVEN:
         distinct.refuse(is_other, "is not a click flag. Write 1 or 0, or check --click-col.")
+    if is_other.any() and distinct.of_rows(flags.notna()).mean() > _MOSTLY_FLAGS:
+        distinct.refuse(is_other, f"is not 1 or 0, as most of {candidate} is. Mend it, or give --negative-rows keep.")
     return distinct.of_rows(pd.Series(np.nan, flags.index) if is_other.any() else flags)
 
 
