@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def exists(name):
-    """Whether a name is a folder or a dotted path in the package, or begins with a name of a model's or layer's file."""
+    """Whether a name is a folder or a dotted path in the package, or is defined among the models or layers."""
     if name.endswith("/"):
         return (ROOT / "tfrec_denoise" / name).is_dir()
     packages = tfrec_denoise.layers, tfrec_denoise.models

@@ -55,12 +55,14 @@ def test_transitions_and_popularity_worked_by_counting(events_of, model_of, monk
     assert linked.reshape(6, 2).tolist() == np.sort(np.argsort(-strengths.sum(2))[1:, :2]).tolist()
 
 
-def test_the_repeat_term_worked_on_paper():
-    last = 1 + 10 * np.log(3) + 100 * np.log(1 + 0.49 + 1) + 1000 * np.log(2)
-    earlier = 1 + 10 * np.log(2) + 100 * np.log(1.7)
-    coefficients = tf.constant([1.0, 10, 0, 100, 1000])
-    scores = RepeatTerm(3).add_scores(tf.zeros([1, 4]), Histories.of([[3, 0, 1, 3, 0]]), coefficients)
-    assert_allclose(scores, [[0, earlier, 0, last]], rtol=1e-5)
+def test_the_repeat_term_worked_on_paper(events_of):
+    term = RepeatTerm(3)
+    term.fit(events_of([[3, 3, 3, 1], [2]]))  # two of the five events are repeats, both of item 3
+    features = term.features(Histories.of([[3, 0, 1, 3, 0]]), tf.constant([[3, 1, 2]]))[0]
+    of_user = [np.log(3), 1 / 5]
+    assert_allclose(features[0], [1, *np.log([3, 2.9025, 2.49, 2]), np.log(4), 2.8 / 5, *of_user], rtol=1e-5)
+    assert_allclose(features[1], [1, *np.log([2, 1.95, 1.7, 1]), np.log(2), 0.8 / 3, *of_user], rtol=1e-5)
+    assert not np.any(features[2])
 
 
 @pytest.mark.parametrize("name", ["network", "popularity", "transitions", "repeats"])

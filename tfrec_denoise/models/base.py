@@ -69,11 +69,12 @@ class Recommender(keras.Model):
         return Gate()
 
     def make_terms(self) -> Terms:
-        terms: Terms = {"network": NetworkTerm(self.num_items, self.query, self.item_matrix)}
+        with_repeats = self.config.transitions and not self.removes_seen
+        terms: Terms = {"network": NetworkTerm(self.num_items, self.query, self.item_matrix, with_repeats)}
         if self.config.transitions:
             terms["popularity"] = PopularityTerm(self.num_items)
             terms["transitions"] = TransitionTerm(self.num_items)
-        if self.config.transitions and not self.removes_seen:
+        if with_repeats:
             terms["repeats"] = RepeatTerm(self.num_items)
         return terms
 

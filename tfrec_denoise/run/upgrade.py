@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,7 @@ _FORMAT_1_NAMES = {
     "transitions.popularity_weight": "ranker.coefficients.popularity",
     "repeats.mix": "ranker.coefficients.repeats",
 }
-_NETWORK_COEFFICIENT = "ranker.coefficients.network"
+_NEW_REPEAT_FEATURES = 4  # those of the item and of the user, which get no weight
 
 
 def _from_format_1(stored: Stored) -> Stored:
@@ -103,28 +104,32 @@ class _Format1Weights(Mapping[str, NDArray]):
     """A group of format 1's arrays under today's names. Each is read when it is asked for."""
 
     def __init__(self, arrays: Mapping[str, NDArray]) -> None:
-        self._arrays = arrays
         stems = {name.partition(":")[0] for name in arrays}  # an optimiser's moment follows a colon
         places = sorted((stem for stem in stems if stem.isdecimal()), key=int)
         names = _FORMAT_1_NAMES | {place: f"private.{index}" for index, place in enumerate(places)}
-        self._old_names: dict[str, str | None] = {}
+        self._readers: dict[str, Callable[[], NDArray]] = {}
         for old_name in arrays:
             stem, colon, moment = old_name.partition(":")
             new_stem = f"gate.{stem}" if stem.startswith("detector.") else names.get(stem, stem)
-            self._old_names[new_stem + colon + moment] = old_name
-        if "item_counts" in arrays:  # a whole model, and not only its trained weights
-            self._old_names[_NETWORK_COEFFICIENT] = None
+            self._readers[new_stem + colon + moment] = partial(arrays.__getitem__, old_name)
+        if "item_counts" in stems:  # a whole model, and not only its trained weights
+            self._readers["ranker.coefficients.network"] = lambda: np.ones(1, np.float32)
+        if "repeats.mix" in stems:
+            self._readers |= {
+                "ranker.coefficients.network": lambda: np.array([1, 0], np.float32),
+                "ranker.coefficients.repeats": lambda: np.pad(arrays["repeats.mix"], (0, _NEW_REPEAT_FEATURES)),
+                "terms.repeats.item_features": lambda: np.zeros((len(arrays["item_counts"]), 2), np.float32),
+            }
 
     def __getitem__(self, name: str) -> NDArray:
-        old_name = self._old_names[name]
-        array = np.ones(1, np.float32) if old_name is None else self._arrays[old_name]
+        array = self._readers[name]()
         return array.ravel() if name.startswith("ranker.") else array
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._old_names)
+        return iter(self._readers)
 
     def __len__(self) -> int:
-        return len(self._old_names)
+        return len(self._readers)
 
 
 _STEPS: dict[int, Callable[[Stored], Stored]] = {1: _from_format_1}

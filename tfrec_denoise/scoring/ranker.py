@@ -33,16 +33,15 @@ class _Shortlists(NamedTuple):
 
 
 class LinearRanker(keras.Layer):
-    """Scores an item by a weighted sum of every term's features. The network's coefficient is always 1."""
+    """Scores an item by a weighted sum of every term's features. The network's first coefficient is 1."""
 
     def __init__(self, terms: Terms, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.coefficients = {
-            name: self.add_weight(
-                (term.num_features,), keras.initializers.Constant(term.prior), trainable=False, name=name
-            )
+            name: self.add_weight((term.num_features,), "zeros", trainable=False, name=name)
             for name, term in terms.items()
         }
+        self._assign(terms, per_feature(terms, "prior"))
         self.built = True
 
     def scores(self, terms: Terms, histories: Histories) -> tf.Tensor:
@@ -64,14 +63,15 @@ class LinearRanker(keras.Layer):
         shortlists = self._shortlists(terms, cases, removes_seen)
         if not len(shortlists.target_place):
             return
-        network_scores = shortlists.features[..., 0]
-        spread = network_scores.std(1).mean()  # 0 for a model of counts alone
-        network_scores /= spread or 1
+        of_network = slice(terms["network"].num_features)
+        spread = shortlists.features[..., 0].std(1).mean()  # 0 for a model of counts alone
+        shortlists.features[..., of_network] /= spread or 1
         prior = per_feature(terms, "prior")
         prior[0] *= spread > 0
         coefficients = _fit_softmax(shortlists, prior)
         if spread:
-            coefficients *= spread / coefficients[0]
+            coefficients[of_network] /= spread
+            coefficients /= coefficients[0]
         coefficients[0] = 1
         self._assign(terms, coefficients)
 

@@ -19,13 +19,14 @@ class ScoreTerm(keras.Layer):
 
     Attributes:
         num_features: the number of its features.
-        first_guess: each feature's coefficient when the ranker draws up the shortlists that it is fitted on.
-        prior: the coefficient that the ranker leans to where validation events are few.
+        first_guess: the coefficients with which the ranker draws up the shortlists that it is fitted on: one for
+            all features, or one for each.
+        prior: likewise, those that the ranker leans to where validation events are few.
     """
 
     num_features = 1
-    first_guess = 1.0
-    prior = 0.25
+    first_guess: float | tuple[float, ...] = 1.0
+    prior: float | tuple[float, ...] = 0.25
 
     def __init__(self, num_items: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
