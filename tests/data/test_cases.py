@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 from tfrec_denoise.data import load_log, load_rows
@@ -65,7 +66,7 @@ def test_recboles_histories(histories):
 def test_uuids():
     log, rows = load_rows(CASES / "uuid.parquet")
     assert len(log.events) == 9
-    assert list(rows.user_ids) == list(map(str, pd.read_parquet(CASES / "uuid.parquet").user))
+    assert list(rows.user_ids) == list(map(str, pq.read_table(CASES / "uuid.parquet")["user"].to_pylist()))
 
 
 def test_sparks_unfinished_parts_are_left_out():

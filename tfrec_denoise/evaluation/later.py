@@ -51,19 +51,14 @@ class LaterEvents:
                 f"None of the log's events is later than the run's last, at {known.summary['time']['last']}."
             )
 
-        first, second = joined.events, added.select(is_after)
-        owners = np.concatenate([first.users, users[second.users]])
-        order = np.argsort(owners, kind="stable")
-        events = Interactions(
-            offsets=offsets_of(np.bincount(owners, minlength=len(joined.users))),
-            items=np.concatenate([first.items, second.items])[order],
-            num_items=len(joined.catalog),
-            times=np.concatenate([first.times, second.times])[order],  # type: ignore[list-item]
-            types=np.concatenate([_types_of(first), _types_of(second)])[order],
-        )
-        starts_moment = np.concatenate([np.ones(len(first), bool), (is_new_moment[is_after]) | (second.positions == 0)])
-        log = replace(joined, events=events, parts=None)
-        return cls(log, known, order >= len(first), starts_moment[order], int((~is_after).sum()))
+        later = added.select(is_after)
+        events, order = _appended(joined.events, later, users)
+        is_later = order >= len(joined.events)
+        starts_moment = np.ones(len(events), bool)
+        starts_moment[is_later] = (is_new_moment[is_after] | (later.positions == 0))[
+            order[is_later] - len(joined.events)
+        ]
+        return cls(replace(joined, events=events, parts=None), known, is_later, starts_moment, int((~is_after).sum()))
 
     def held_out(self, protocol: Protocol) -> EvaluationSet:
         """The later events whose user has a strictly earlier one, each with those alone as its history."""
@@ -72,9 +67,8 @@ class LaterEvents:
         targets = np.flatnonzero(self.is_later & (events.positions[stops] > 0))
         if not len(targets):
             raise InputError("No later event follows an earlier one of its user, so there is nothing to predict.")
-        return EvaluationSet(events, targets, len(targets), protocol, history_stops=stops).sample(
-            protocol.max_evaluated
-        )
+        every_target = EvaluationSet(events, targets, len(targets), protocol, history_stops=stops)
+        return every_target.sample(protocol.max_evaluated)
 
     def as_the_run_sees(self, held_out: EvaluationSet) -> EvaluationSet:
         """The same targets, with the users and items that the run does not know as unknown ones."""
@@ -106,6 +100,24 @@ class LaterEvents:
         for number, name in enumerate(self.log.event_types.ids, self.log.event_types.first):
             groups[f"type {name}"] = events.types[targets] == number
         return {name: mask for name, mask in groups.items() if mask.any()}
+
+
+def _appended(first: Interactions, second: Interactions, users: NDArray) -> tuple[Interactions, NDArray]:
+    """Each user's `first` events and then their `second` ones, and each event's place among the two in a row.
+
+    `users` gives the number in `first` of each user of `second`.
+    """
+    assert first.times is not None and second.times is not None
+    owners = np.concatenate([first.users, users[second.users]])
+    order = np.argsort(owners, kind="stable")
+    events = Interactions(
+        offsets=offsets_of(np.bincount(owners, minlength=first.num_users)),
+        items=np.concatenate([first.items, second.items])[order],
+        num_items=first.num_items,
+        times=np.concatenate([first.times, second.times])[order],
+        types=np.concatenate([_types_of(first), _types_of(second)])[order],
+    )
+    return events, order
 
 
 def _in_unit(ticks: NDArray, ticks_per_second: int, wanted_per_second: int) -> NDArray:

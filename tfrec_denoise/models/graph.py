@@ -24,7 +24,7 @@ from tfrec_denoise.noise.gate import Agree, alone
 from tfrec_denoise.scoring.histories import Histories
 
 _MOST_ROWS_A_STEP = 2_000_000  # of the node table; up to here, exact steps are worth their time
-_FAN_OUT = 5  # keeps 99% of the whole graph's accuracy
+_FAN_OUT = 5  # as accurate as the whole graph, where that was measured
 _LEAST_STEPS, _LEAST_BATCH = 8, 32  # an epoch has one example a user, so few users need small batches
 _EVENTS_BEFORE_TARGETS = 3  # as in the released code, a user's first events are never targets if there are others
 

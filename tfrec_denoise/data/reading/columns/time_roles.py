@@ -14,7 +14,7 @@ from tfrec_denoise.errors import InputError
 
 _CLOCK = r"(?i)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)?"
 _DAY_ONLY = r"[^:]*\D[^:]*|\d{8}|.* 00:00:00"
-_NUMBER = r"[-+]?\d[\d.,' \x{a0}\x{202f}]*([eE][-+]?\d+)?"
+_NUMBER = "[-+]?\\d[\\d.,' \u00a0\u202f]*([eE][-+]?\\d+)?"
 _FURTHEST_ZONE = 14 * HOUR
 _ZONE_STEP = HOUR / 4  # every zone is a whole number of these from UTC
 _FLOAT_ERROR = 1e-3  # seconds

@@ -21,7 +21,7 @@ _UNIX_SECONDS = (10**8, 9 * 10**9)  # 1973 to 2255
 _SPREADSHEET_DAYS, _SPREADSHEET_1970 = (32_874, 54_789), 25_569  # 1990 to 2050
 _DIGIT_DATES = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _NUMBER = r"[-+]?[0-9]+([.,][0-9]*)?([eE][-+]?[0-9]{1,2})?"
-_GROUPED = r"\d{1,3}([,.' \x{a0}\x{202f}]\d{3}){2,}"
+_GROUPED = "\\d{1,3}([,.' \u00a0\u202f]\\d{3}){2,}"
 _FRACTION = 10**6
 
 
