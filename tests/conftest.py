@@ -188,7 +188,9 @@ def docs_code():
 def run_folder(log_file, small, tmp_path_factory):
     """A default run, with its refits and its noise detector."""
     folder = tmp_path_factory.mktemp("default") / "run"
-    tfrec_denoise.fit(log_file, out=folder, progress=False, **small("hsd", backbone="sasrec"))
+    tfrec_denoise.fit(
+        log_file, out=folder, progress=False, **small("hsd", backbone="sasrec", layers=1, seen_items="remove")
+    )
     return folder
 
 

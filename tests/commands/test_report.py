@@ -31,6 +31,6 @@ def test_the_tutorials_commands_run(frame, docs_code, command, checks_in_process
     frame.set_axis(["Visitor ID", "sku", "event_time"], axis=1).to_csv("clicks.csv", index=False)
     for verb in ("inspect", "train", "report", "recommend", "denoise", "export"):
         arguments = shlex.split(docs_code("tutorial.md", f"tfrec-denoise {verb}"))[1:]
-        assert command(*arguments, *["--epochs", 1] * (verb == "train"))[0] == 0
+        assert command(*arguments, *["--epochs", 1, "--backbone", "stamp"] * (verb == "train"))[0] == 0
     assert (tmp_path / "saved_models" / "shop" / "1" / "saved_model.pb").exists()
     assert len(pd.read_csv("scores.csv")) == len(frame)

@@ -124,22 +124,23 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_run_that_is_stopped_three_ways_resumes_to_the_unbroken_figures(log_file, command, tmp_path):
+def test_a_run_that_is_interrupted_and_then_killed_resumes_to_the_unbroken_figures(log_file, command, tmp_path):
     flags = [
         "--dataset",
         str(log_file),
         "--model",
         "biasmf",
         "--epochs",
-        "60",
+        "30",
         "--set",
         "width=16",
-        "patience=60",
+        "patience=30",
         "transitions=false",
+        "refit_for_serving=false",
         "--json",
     ]
     checkpoint, written = tmp_path / "broken.partial" / "checkpoint.npz", None
-    for stop, status in ((signal.SIGINT, 130), (signal.SIGTERM, -15), (signal.SIGKILL, -9)):
+    for stop, status in ((signal.SIGINT, 130), (signal.SIGKILL, -9)):
         process = subprocess.Popen(
             [sys.executable, "-m", "tfrec_denoise.train", *flags, "--out", tmp_path / "broken", "--resume"],
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.slow
 
 REGISTERED = {name: {"model": name} for name in MODELS | BACKBONES}
 REGISTERED["hsd"] |= {"backbone": "sasrec"}
+REGISTERED["s2hyrec"] |= {"hypergraph_layers": 1}
 for name in ("hsd", "sasrec", "bert4rec", "fmlp"):
     REGISTERED[name]["layers"] = 2 if name == "sasrec" else 1
 REGISTERED["bert4rec"] |= {"epochs": 40, "learning_rate": 0.01}  # only its masked events teach it

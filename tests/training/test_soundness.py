@@ -115,7 +115,7 @@ def test_a_constant_vector_sends_no_gradient_back_through_a_norm(training):
 
 
 @pytest.mark.slow
-def test_a_very_narrow_network_trains_to_sound_weights(command, grappler, tmp_path):
+def test_a_very_narrow_network_trains_to_sound_weights(command, tmp_path):
     log = Path(__file__).with_name("nan-weights.csv")
     settings = ["width=4", "max_length=6", "inner_size=4", "refit_for_test=false"]
     assert command("train", "--dataset", log, "--epochs", 2, "--out", tmp_path / "run", "--set", *settings)[0] == 0
