@@ -97,12 +97,19 @@ def test_chances_are_the_same_in_chunks_and_in_padded_histories(noisy, monkeypat
     assert_allclose(detector.chances_of_log(events, causal=(False, True)), [expected, causal], atol=1e-4)
 
 
-@pytest.mark.slow
-@pytest.mark.xdist_group("noisy")
-def test_no_later_event_reaches_a_training_input_and_no_event_vouches_for_itself(noisy):
+@pytest.fixture
+def gated_model(noisy):
+    """A fresh HSD with the detector that was fitted on the noisy log."""
     events, _, detector = noisy
     model = Settings.create("hsd", width=8).create_model(events)
     set_weights(model.detector, get_weights(detector))
+    return model
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("noisy")
+def test_no_later_event_reaches_a_training_input_and_no_event_vouches_for_itself(noisy, gated_model):
+    events, model = noisy[0], gated_model
     of_fold = events.users % FOLDS == 3
     later = of_fold & (events.positions >= 6)
     changed = replace(events, items=np.where(later, np.roll(events.items, 99), events.items))
@@ -121,10 +128,8 @@ def test_no_later_event_reaches_a_training_input_and_no_event_vouches_for_itself
 
 @pytest.mark.slow
 @pytest.mark.xdist_group("noisy")
-def test_the_gate_drops_a_stray_click_before_the_backbone_reads_it(noisy):
-    events, _, detector = noisy
-    model = Settings.create("hsd", width=8).create_model(events)
-    set_weights(model.detector, get_weights(detector))
+def test_the_gate_drops_a_stray_click_before_the_backbone_reads_it(gated_model):
+    model = gated_model
     noisy, clean = (model.gate(Histories.of([row])) for row in ([3, 4, 235, 6, 7], [3, 4, 6, 7]))
     assert (noisy.weights[0] > 0.5).numpy().tolist() == [True, True, False, True, True]
     assert_allclose(model.query(noisy), model.query(clean), atol=1e-5)
